@@ -1,0 +1,99 @@
+package server
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/sottodb/sotto/internal/wire"
+)
+
+// withDeadlines ends requests that run too long or whose client stalls. A
+// context alone would not do: it cannot interrupt a blocked read or write.
+func withDeadlines(next http.Handler, config Config) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		now := time.Now()
+		end := now.Add(config.RequestTimeout)
+		ctx, cancel := context.WithDeadline(r.Context(), end)
+		defer cancel()
+
+		control := http.NewResponseController(w)
+		body := &watchedBody{ReadCloser: r.Body}
+		body.watch = watch{set: control.SetReadDeadline, stall: config.StallTimeout, end: end}
+		// net/http itself reads what is left of a body, even if we refuse it unread.
+		_ = control.SetReadDeadline(now.Add(config.QueueTimeout + config.StallTimeout))
+		writer := &watchedWriter{ResponseWriter: w, control: control}
+		// Writes get a little longer, to tell the client that its time is up.
+		writer.watch = watch{set: control.SetWriteDeadline, stall: config.StallTimeout, end: end.Add(time.Second)}
+
+		r = r.WithContext(context.WithValue(ctx, bodyKey{}, body))
+		r.Body = body
+		next.ServeHTTP(writer, r)
+	})
+}
+
+// A watch keeps a deadline ahead of a connection that makes progress.
+type watch struct {
+	set   func(time.Time) error
+	stall time.Duration
+	end   time.Time
+	moved time.Time
+}
+
+func (w *watch) extend() {
+	// Moving a deadline is not free under HTTP/2, so it moves in steps.
+	step := w.stall / 8
+	now := time.Now()
+	if now.Sub(w.moved) < step {
+		return
+	}
+	w.moved = now
+	// A ResponseWriter without deadlines is served without them.
+	_ = w.set(now.Add(min(w.stall+step, w.end.Sub(now))))
+}
+
+type watchedBody struct {
+	io.ReadCloser
+	watch
+	err error // Sticky, so that a stalled client is not waited for twice.
+}
+
+func (b *watchedBody) Read(p []byte) (n int, err error) {
+	if b.err != nil {
+		return 0, b.err
+	}
+	b.extend()
+	n, b.err = b.ReadCloser.Read(p)
+	if b.err == io.EOF {
+		// HTTP/1 keeps reading to notice a hang-up, and would take a timeout for one.
+		_ = b.set(time.Time{})
+	}
+	return n, b.err
+}
+
+type bodyKey struct{}
+
+// discardBody reads the rest of a failed request. Otherwise an HTTP/1 client
+// that is still uploading sees a broken connection instead of the reason.
+func discardBody(ctx context.Context) {
+	if body, ok := ctx.Value(bodyKey{}).(io.Reader); ok {
+		_, _ = io.CopyN(io.Discard, body, wire.MaxObjectBytes+wire.ChunkBytes)
+	}
+}
+
+type watchedWriter struct {
+	http.ResponseWriter
+	control *http.ResponseController
+	watch
+}
+
+func (w *watchedWriter) Write(p []byte) (int, error) {
+	w.extend()
+	return w.ResponseWriter.Write(p)
+}
+
+func (w *watchedWriter) Flush() {
+	w.extend()
+	_ = w.control.Flush() // The next Write reports a failure.
+}

@@ -1,0 +1,144 @@
+package server
+
+import (
+	"context"
+	"crypto/subtle"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"path"
+	"strings"
+	"time"
+
+	"connectrpc.com/connect/v2"
+	"connectrpc.com/connect/v2/connecthttp"
+	"connectrpc.com/connect/v2/connectproto"
+
+	"github.com/sottodb/sotto/internal/wire"
+)
+
+// Handler returns the store's HTTP interface: its RPCs and /metrics, which need
+// a token, and /healthz, which does not. Unlike Serve, it neither insists on TLS
+// nor sweeps periodically.
+func (s *Store) Handler(config Config) (http.Handler, error) {
+	config, err := config.resolve()
+	if err != nil {
+		return nil, err
+	}
+	s.sweeper.logger.Store(config.Logger)
+	g := &gate{
+		store:     s,
+		logger:    config.Logger,
+		adminHash: hashSecret(config.Token),
+		lanes:     newLanes(config),
+		metrics:   newMetrics(s),
+	}
+	rpc := connect.NewServer(g.intercept, s.explainErrors)
+	wire.RegisterStoreHandler(rpc, &service{Store: s, sendCopies: true})
+
+	mux := http.NewServeMux()
+	connecthttp.Mount(mux, rpc,
+		connecthttp.WithCodecs(connectproto.NewBinaryCodec()),
+		connecthttp.WithCompressors(), // Ciphertext does not compress.
+		connecthttp.WithConditionalOptions(func(spec connect.Spec) []connecthttp.Option {
+			return []connecthttp.Option{connecthttp.WithReadMaxBytes(maxRequestBytes(spec.Procedure))}
+		}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if s.closed.Load() {
+			http.Error(w, "closed", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "ok\n")
+	})
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		if _, err := g.authenticate(r.Header.Get("Authorization")); err != nil {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			http.Error(w, "a valid access token is needed", http.StatusUnauthorized)
+			return
+		}
+		g.metrics.ServeHTTP(w, r)
+	})
+	return withDeadlines(mux, config), nil
+}
+
+// A gate stands between the network and the service.
+type gate struct {
+	store     *Store
+	logger    *slog.Logger
+	adminHash []byte
+	lanes     lanes
+	metrics   *metrics
+}
+
+// intercept runs before any of the request's body is read.
+func (g *gate) intercept(next connect.ServerFunc) connect.ServerFunc {
+	return func(ctx context.Context, spec connect.Spec, stream connect.ServerStream) error {
+		start := time.Now()
+		info, _ := connect.CallInfoForServerContext(ctx)
+		caller, err := g.authenticate(info.RequestHeader().Get("Authorization"))
+		if err == nil {
+			err = explain(g.lanes.run(ctx, spec.Procedure, func() error {
+				g.metrics.running.Inc()
+				defer g.metrics.running.Dec()
+				return next(withCaller(ctx, caller), spec, stream)
+			}))
+			if err != nil {
+				discardBody(ctx)
+			}
+		}
+		g.record(ctx, path.Base(spec.Procedure), caller, info.PeerAddr, time.Since(start), err)
+		return err
+	}
+}
+
+func (g *gate) authenticate(authorization string) (Token, error) {
+	scheme, secret, _ := strings.Cut(authorization, " ")
+	if !strings.EqualFold(scheme, "Bearer") || secret == "" {
+		return Token{}, connect.NewError(connect.CodeUnauthenticated, "this server needs an access token")
+	}
+	hash := hashSecret(secret)
+	if subtle.ConstantTimeCompare(hash, g.adminHash) == 1 {
+		return admin, nil
+	}
+	token, found, err := g.store.lookUpToken(hash)
+	if err != nil {
+		// The caller is still a stranger, so the cause goes only to the log.
+		g.logger.Error("cannot read the tokens", "error", err)
+		return Token{}, connect.NewError(connect.CodeInternal, "the server cannot read its tokens")
+	}
+	if !found {
+		return Token{}, connect.NewError(connect.CodeUnauthenticated, "the access token is wrong or was revoked")
+	}
+	return token, nil
+}
+
+// record counts and logs a finished call.
+func (g *gate) record(ctx context.Context, method string, caller Token, peer string, took time.Duration, err error) {
+	code, level := "ok", slog.LevelDebug
+	if err != nil {
+		code, level = connect.CodeOf(err).String(), logLevel(connect.CodeOf(err))
+	}
+	g.metrics.observe(method, code, took)
+	if !g.logger.Enabled(ctx, level) {
+		return
+	}
+	attrs := []any{"method", method, "code", code, "caller", caller.Label, "peer", peer, "duration", took}
+	if err != nil {
+		attrs = append(attrs, "error", err.Error())
+	}
+	if panicked, ok := errors.AsType[*panicError](err); ok {
+		attrs = append(attrs, "stack", string(panicked.stack))
+	}
+	g.logger.Log(ctx, level, "call", attrs...)
+}
+
+func logLevel(code connect.Code) slog.Level {
+	switch code {
+	case connect.CodeInternal, connect.CodeDataLoss:
+		return slog.LevelError
+	case connect.CodeCanceled, connect.CodeNotFound:
+		return slog.LevelInfo
+	}
+	return slog.LevelWarn
+}

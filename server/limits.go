@@ -1,0 +1,61 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"connectrpc.com/connect/v2"
+
+	"github.com/sottodb/sotto/internal/wire"
+)
+
+// maxRequestBytes bounds one message of a procedure.
+func maxRequestBytes(procedure string) int {
+	const small = 16 << 10 // Enough for wire.MaxVerifyObjects names.
+	switch procedure {
+	case wire.StoreScanProcedure:
+		return wire.MaxMessageBytes
+	case wire.StoreCommitProcedure:
+		return wire.MaxHeadBytes + small
+	case wire.StorePutProcedure:
+		return wire.ChunkBytes + small
+	}
+	return small
+}
+
+// lanes bound the calls that run at once. Small calls have a lane of their own,
+// so that a server busy with scans and uploads still renews leases.
+type lanes struct {
+	scans, transfers, small chan struct{}
+	patience                time.Duration
+}
+
+func newLanes(config Config) lanes {
+	return lanes{
+		scans:     make(chan struct{}, config.MaxScans),
+		transfers: make(chan struct{}, config.MaxRequests),
+		small:     make(chan struct{}, config.MaxRequests),
+		patience:  config.QueueTimeout,
+	}
+}
+
+// run calls fn when its turn comes, unless that takes too long.
+func (l lanes) run(ctx context.Context, procedure string, fn func() error) error {
+	lane := l.small
+	switch procedure {
+	case wire.StoreScanProcedure:
+		lane = l.scans
+	case wire.StorePutProcedure, wire.StoreGetProcedure, wire.StoreCommitProcedure, wire.StoreVerifyProcedure:
+		lane = l.transfers
+	}
+	select {
+	case lane <- struct{}{}:
+		defer func() { <-lane }()
+		return fn()
+	case <-time.After(l.patience):
+		return connect.Errorf(connect.CodeResourceExhausted,
+			"the server is busy: no turn among %d calls came up within %v", cap(lane), l.patience)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

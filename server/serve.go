@@ -1,0 +1,117 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+)
+
+// ErrPlainHTTP is Serve's refusal to show tokens to the network.
+var ErrPlainHTTP = errors.New("plain HTTP beyond loopback would show access tokens to the network")
+
+// Serve answers on listener until ctx ends, lets running calls finish, and
+// returns nil if they did. It sweeps the store when it starts and then
+// periodically. It always closes listener, and never the store.
+func (s *Store) Serve(ctx context.Context, listener net.Listener, config Config) error {
+	defer listener.Close()
+	config, err := config.resolve()
+	if err != nil {
+		return err
+	}
+	server, err := s.httpServer(listener.Addr(), config)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+
+	secure := server.TLSConfig != nil
+	config.Logger.Info("serving", "address", listener.Addr().String(), "tls", secure, "folder", s.folder.Root())
+	stopped := make(chan error, 1)
+	go func() {
+		if secure {
+			stopped <- server.ServeTLS(listener, "", "")
+		} else {
+			stopped <- server.Serve(listener)
+		}
+	}()
+	for {
+		s.sweeper.scheduleAll()
+		select {
+		case <-time.After(config.SweepInterval):
+		case err := <-stopped:
+			return err
+		case <-ctx.Done():
+			return shutDown(server, config)
+		}
+	}
+}
+
+func shutDown(server *http.Server, config Config) error {
+	config.Logger.Info("shutting down")
+	ctx, cancel := context.WithTimeout(context.Background(), config.ShutdownTimeout)
+	defer cancel()
+	if err := server.Shutdown(ctx); err != nil {
+		return fmt.Errorf("calls were cut off after %v of shutting down: %w", config.ShutdownTimeout, err)
+	}
+	return nil
+}
+
+func (s *Store) httpServer(address net.Addr, config Config) (*http.Server, error) {
+	tlsConfig, err := transportSecurity(address, config)
+	if err != nil {
+		return nil, err
+	}
+	handler, err := s.Handler(config)
+	if err != nil {
+		return nil, err
+	}
+	protocols := new(http.Protocols)
+	protocols.SetHTTP1(true)
+	protocols.SetHTTP2(true)
+	protocols.SetUnencryptedHTTP2(true)
+	const streams, streamWindow = 64, 1 << 20
+	return &http.Server{
+		Handler:           handler,
+		TLSConfig:         tlsConfig,
+		Protocols:         protocols,
+		ReadHeaderTimeout: min(config.StallTimeout, 10*time.Second),
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    16 << 10,
+		ErrorLog:          slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
+		HTTP2: &http.HTTP2Config{
+			MaxConcurrentStreams:      streams,
+			MaxReceiveBufferPerStream: streamWindow,
+			// With less, the unread bodies of queued calls would block the running ones.
+			MaxReceiveBufferPerConnection: streams * streamWindow,
+			WriteByteTimeout:              config.StallTimeout,
+		},
+	}, nil
+}
+
+// transportSecurity returns nil if plain HTTP is wanted and acceptable.
+func transportSecurity(address net.Addr, config Config) (*tls.Config, error) {
+	switch {
+	case config.CertFile == "" && config.KeyFile == "":
+		if !config.AllowPlainHTTP && !isLocal(address) {
+			return nil, fmt.Errorf("cannot serve on %v: %w", address, ErrPlainHTTP)
+		}
+		return nil, nil
+	case config.CertFile == "" || config.KeyFile == "":
+		return nil, errors.New("TLS needs both a certificate and its key")
+	}
+	certificate, err := tls.LoadX509KeyPair(config.CertFile, config.KeyFile)
+	if err != nil {
+		return nil, fmt.Errorf("load the TLS certificate: %w", err)
+	}
+	return &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}, nil
+}
+
+func isLocal(address net.Addr) bool {
+	tcp, ok := address.(*net.TCPAddr)
+	return ok && tcp.IP.IsLoopback() || address.Network() == "unix"
+}

@@ -1,0 +1,115 @@
+package server
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sottodb/sotto/internal/storage"
+	"github.com/sottodb/sotto/internal/wire"
+)
+
+// service implements wire.StoreHandler, whose methods wire.proto describes.
+type service struct {
+	*Store
+	// sendCopies says that a message's bytes may be reused once Send returns.
+	sendCopies bool
+}
+
+func (s *service) List(ctx context.Context, _ *wire.ListRequest) (*wire.ListResponse, error) {
+	names, err := s.folder.Collections()
+	if err != nil {
+		return nil, err
+	}
+	hidden := func(name string) bool { return authorize(ctx, RoleRead, name) != nil }
+	return &wire.ListResponse{Collections: slices.DeleteFunc(names, hidden)}, nil
+}
+
+func (s *service) Begin(ctx context.Context, req *wire.BeginRequest) (*wire.BeginResponse, error) {
+	if err := authorize(ctx, RoleRead, req.Collection); err != nil {
+		return nil, err
+	}
+	var lease storage.Lease
+	head, err := s.leasedHead(req.Collection, func() error {
+		lease = s.folder.Acquire(req.Collection)
+		return nil
+	})
+	if err != nil {
+		s.folder.Release(lease)
+		return nil, err
+	}
+	return &wire.BeginResponse{Lease: lease.ID[:], Head: head}, nil
+}
+
+func (s *service) Renew(ctx context.Context, req *wire.RenewRequest) (*wire.RenewResponse, error) {
+	lease, err := authorizeLease(ctx, RoleRead, req.Collection, req.Lease)
+	if err != nil {
+		return nil, err
+	}
+	head, err := s.leasedHead(req.Collection, func() error { return s.folder.Renew(lease) })
+	if err != nil {
+		return nil, err
+	}
+	return &wire.RenewResponse{Head: head}, nil
+}
+
+// leasedHead writes a lease and only then reads the head, so that a sweeper
+// that misses the lease has read this head or an earlier one.
+func (s *Store) leasedHead(collection string, writeLease func() error) ([]byte, error) {
+	// A store that appears in between has no file for our lease: show it as empty.
+	existed := s.folder.Exists()
+	if err := writeLease(); err != nil || !existed {
+		return nil, err
+	}
+	return s.folder.Head(collection).Read()
+}
+
+func (s *service) End(ctx context.Context, req *wire.EndRequest) (*wire.EndResponse, error) {
+	lease, err := authorizeLease(ctx, RoleRead, req.Collection, req.Lease)
+	if err != nil {
+		return nil, err
+	}
+	s.folder.Release(lease)
+	if req.Sweep {
+		s.sweeper.schedule(req.Collection)
+	}
+	return &wire.EndResponse{}, nil
+}
+
+func (s *service) Drop(ctx context.Context, req *wire.DropRequest) (*wire.DropResponse, error) {
+	if err := authorize(ctx, RoleAdmin, req.Collection); err != nil {
+		return nil, err
+	}
+	existed, err := s.folder.Head(req.Collection).Delete(ctx)
+	s.sweeper.schedule(req.Collection)
+	if err != nil {
+		return nil, err
+	}
+	if !existed {
+		return nil, missingCollection(req.Collection)
+	}
+	return &wire.DropResponse{}, nil
+}
+
+func authorizeLease(ctx context.Context, role Role, collection string, id []byte) (storage.Lease, error) {
+	if err := authorize(ctx, role, collection); err != nil {
+		return storage.Lease{}, err
+	}
+	if len(id) != storage.LeaseBytes {
+		return storage.Lease{}, invalid("a lease has %d bytes, not %d", storage.LeaseBytes, len(id))
+	}
+	return storage.Lease{Collection: collection, ID: [storage.LeaseBytes]byte(id)}, nil
+}
+
+func checkNames(names ...[]byte) error {
+	for _, name := range names {
+		if len(name) != wire.NameBytes {
+			return invalid("an object's name has %d bytes, not %d", wire.NameBytes, len(name))
+		}
+	}
+	return nil
+}
+
+// keyOf needs a name that passed checkNames.
+func keyOf(collection string, name []byte) storage.Key {
+	return storage.Key{Collection: collection, Name: storage.Name(name)}
+}

@@ -1,0 +1,176 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sottodb/sotto/internal/storage"
+	"github.com/sottodb/sotto/internal/wire"
+)
+
+// A Token describes an access token. The store keeps only a hash of its secret.
+type Token struct {
+	// Label names the token in logs and to RevokeToken.
+	Label string `json:"label"`
+	Role  Role   `json:"role"`
+	// Collections limits the token to those named. If empty, it covers all.
+	Collections []string  `json:"collections,omitempty"`
+	Created     time.Time `json:"created"`
+}
+
+type storedToken struct {
+	Token
+	// A fast hash is enough, because secrets are random.
+	Hash []byte `json:"sha256"`
+}
+
+// A tokenTable is immutable.
+type tokenTable struct {
+	encoded []byte
+	tokens  []storedToken // by label
+}
+
+// CreateToken makes a token for the named collections, or for all if none is
+// named, and returns its secret, which cannot be had again. Servers that are
+// running on the folder accept it at once.
+func (s *Store) CreateToken(ctx context.Context, label string, role Role, collections ...string) (string, error) {
+	if wire.CheckCollection(label) != nil {
+		return "", fmt.Errorf("invalid token label %.120q: labels follow the rules of collection names", label)
+	}
+	if role.rank() < 0 {
+		return "", fmt.Errorf("invalid role %q: use %s, %s or %s", role, RoleRead, RoleWrite, RoleAdmin)
+	}
+	for _, collection := range collections {
+		if err := wire.CheckCollection(collection); err != nil {
+			return "", err
+		}
+	}
+	secret := newSecret()
+	collections = slices.Compact(slices.Sorted(slices.Values(collections)))
+	token := storedToken{Token{label, role, collections, time.Now().UTC().Truncate(time.Second)}, hashSecret(secret)}
+	err := s.editTokens(ctx, func(tokens []storedToken) ([]storedToken, error) {
+		i, taken := findLabel(tokens, label)
+		if taken {
+			return nil, fmt.Errorf("token %s already exists: revoke it or choose another label", label)
+		}
+		return slices.Insert(tokens, i, token), nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return secret, nil
+}
+
+// RevokeToken deletes a token. Every server on the folder refuses its next request.
+func (s *Store) RevokeToken(ctx context.Context, label string) error {
+	return s.editTokens(ctx, func(tokens []storedToken) ([]storedToken, error) {
+		i, found := findLabel(tokens, label)
+		if !found {
+			return nil, fmt.Errorf("token %.120q %w", label, storage.ErrNotFound)
+		}
+		return slices.Delete(tokens, i, i+1), nil
+	})
+}
+
+// Tokens describes the tokens that CreateToken made, in order of label.
+func (s *Store) Tokens() ([]Token, error) {
+	table, err := s.readTokens()
+	if err != nil {
+		return nil, err
+	}
+	tokens := make([]Token, len(table.tokens))
+	for i, stored := range table.tokens {
+		tokens[i] = stored.Token
+		tokens[i].Collections = slices.Clone(stored.Collections)
+	}
+	return tokens, nil
+}
+
+// DefaultToken returns a secret for Config.Token and the file, readable only by
+// its owner, that holds it. The first call makes the file.
+func (s *Store) DefaultToken() (token, path string, err error) {
+	contents, path, err := s.folder.AdminToken([]byte(newSecret() + "\n"))
+	if err != nil {
+		return "", "", err
+	}
+	if token = strings.TrimSpace(string(contents)); token == "" {
+		return "", "", fmt.Errorf("%s is empty: delete it to get a new token", path)
+	}
+	return token, path, nil
+}
+
+// lookUpToken finds the token with the given hash of its secret.
+func (s *Store) lookUpToken(hash []byte) (token Token, found bool, err error) {
+	table, err := s.readTokens()
+	if err != nil {
+		return Token{}, false, err
+	}
+	for _, stored := range table.tokens {
+		if subtle.ConstantTimeCompare(stored.Hash, hash) == 1 {
+			token, found = stored.Token, true
+		}
+	}
+	return token, found, nil
+}
+
+// readTokens reads the file every time, so that a revocation by another process
+// holds at once, but decodes it only when it has changed.
+func (s *Store) readTokens() (*tokenTable, error) {
+	encoded, err := s.folder.Tokens().Read()
+	if err != nil {
+		return nil, err
+	}
+	if last := s.tokens.Load(); last != nil && bytes.Equal(last.encoded, encoded) {
+		return last, nil
+	}
+	table := &tokenTable{encoded: encoded}
+	if encoded != nil {
+		if err := json.Unmarshal(encoded, &table.tokens); err != nil {
+			return nil, fmt.Errorf("the token table %w: %w", storage.ErrDamaged, err)
+		}
+	}
+	s.tokens.Store(table)
+	return table, nil
+}
+
+func (s *Store) editTokens(ctx context.Context, edit func([]storedToken) ([]storedToken, error)) error {
+	for {
+		table, err := s.readTokens()
+		if err != nil {
+			return err
+		}
+		tokens, err := edit(slices.Clone(table.tokens))
+		if err != nil {
+			return err
+		}
+		encoded, err := json.Marshal(tokens)
+		if err != nil {
+			return err
+		}
+		if swapped, err := s.folder.Tokens().Swap(ctx, table.encoded, encoded); swapped || err != nil {
+			return err
+		}
+	}
+}
+
+func findLabel(tokens []storedToken, label string) (int, bool) {
+	return slices.BinarySearchFunc(tokens, label, func(t storedToken, label string) int {
+		return strings.Compare(t.Label, label)
+	})
+}
+
+// newSecret has a prefix so that people and secret scanners can recognise it.
+func newSecret() string { return "sotto_" + strings.ToLower(rand.Text()) }
+
+func hashSecret(secret string) []byte {
+	sum := sha256.Sum256([]byte(secret))
+	return sum[:]
+}
