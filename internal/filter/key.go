@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/tidwall/gjson"
 )
 
 // A key is a byte for the kind of a value, then the value. Two keys are equal
@@ -47,12 +45,6 @@ func kindOf(raw string) byte {
 
 func isContainer(raw string) bool { return kindOf(raw) >= kindArray }
 
-// members visits the names and JSON texts in an object or array until visit
-// returns false. An array's names are empty.
-func members(raw string, visit func(name, raw string) bool) {
-	gjson.Result{Type: gjson.JSON, Raw: raw}.ForEachRaw(visit)
-}
-
 func appendKey(key []byte, raw string) []byte {
 	kind := kindOf(raw)
 	key = append(key, kind)
@@ -60,7 +52,7 @@ func appendKey(key []byte, raw string) []byte {
 	case kindNumber:
 		return appendNumber(key, raw)
 	case kindString:
-		return append(key, gjson.Parse(raw).Str...)
+		return append(key, unquote(raw)...)
 	case kindArray, kindObject:
 		return appendMembers(key, raw)
 	}

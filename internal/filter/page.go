@@ -68,6 +68,9 @@ func (p *page) intern(key []byte, seen []uint32) uint32 {
 		}
 	}
 	code := uint32(len(p.hashes))
+	if len(key) > cap(p.text)-len(p.text) { // append alone grows by too little
+		p.text = slices.Grow(p.text, len(key)+len(p.text))
+	}
 	p.text = append(p.text, key...)
 	p.starts = append(p.starts, len(p.text))
 	p.hashes = append(p.hashes, hash)
