@@ -66,15 +66,15 @@ func transfer(ctx context.Context, from, to *Store, collections []string, replac
 	var failures error
 	for _, collection := range collections {
 		t, err := copyCollection(ctx, from.folder, to.folder, collection, replace)
-		to.sweeper.schedule(collection)
 		if err == nil {
 			done = append(done, t)
-			continue
+		} else {
+			failures = errors.Join(failures, fmt.Errorf("copy collection %s: %w", collection, err))
+			if ctx.Err() != nil {
+				break // Without a sweep, so that another try can resume.
+			}
 		}
-		failures = errors.Join(failures, fmt.Errorf("copy collection %s: %w", collection, err))
-		if ctx.Err() != nil {
-			break
-		}
+		to.sweeper.schedule(collection)
 	}
 	return done, failures
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"time"
@@ -65,7 +66,7 @@ func (b *watchedBody) Read(p []byte) (n int, err error) {
 	}
 	b.extend()
 	n, b.err = b.ReadCloser.Read(p)
-	if b.err == io.EOF {
+	if errors.Is(b.err, io.EOF) {
 		// HTTP/1 keeps reading to notice a hang-up, and would take a timeout for one.
 		_ = b.set(time.Time{})
 	}

@@ -13,7 +13,6 @@ import (
 
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
-	"connectrpc.com/connect/v2/connectproto"
 
 	"github.com/sottodb/sotto/internal/wire"
 )
@@ -39,7 +38,7 @@ func (s *Store) Handler(config Config) (http.Handler, error) {
 
 	mux := http.NewServeMux()
 	connecthttp.Mount(mux, rpc,
-		connecthttp.WithCodecs(connectproto.NewBinaryCodec()),
+		connecthttp.WithCodecs(newCodec()),
 		connecthttp.WithCompressors(), // Ciphertext does not compress.
 		connecthttp.WithConditionalOptions(func(spec connect.Spec) []connecthttp.Option {
 			return []connecthttp.Option{connecthttp.WithReadMaxBytes(maxRequestBytes(spec.Procedure))}

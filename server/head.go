@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/sottodb/sotto/internal/storage"
 	"github.com/sottodb/sotto/internal/wire"
 )
@@ -20,7 +18,7 @@ func parseHead(collection string, encoded []byte) (*wire.Head, error) {
 		return nil, fmt.Errorf("it has %d bytes and the limit is %d", len(encoded), wire.MaxHeadBytes)
 	}
 	head := &wire.Head{}
-	if err := proto.Unmarshal(encoded, head); err != nil {
+	if err := unmarshal(encoded, head); err != nil {
 		return nil, err
 	}
 	misshapen := func(name []byte) bool { return len(name) != wire.NameBytes }
