@@ -7,11 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"filippo.io/age"
 	"filippo.io/age/armor"
+
+	"github.com/sottodb/sotto/internal/durable"
 )
 
 // Save writes the identity as age-keygen would or, given a passphrase, as
@@ -55,7 +56,8 @@ func (id *Identity) encode(passphrase string) ([]byte, error) {
 }
 
 // createOnce links a finished temporary file to path. Unlike a rename, a link
-// fails if the name is taken.
+// fails if the name is taken. durable.WriteNewFile will not do: where there are no
+// hard links it lets a racing writer replace the file, which would lose a key.
 func createOnce(path string, data []byte) error {
 	dir := filepath.Dir(path)
 	if err := makeDir(dir); err != nil {
@@ -76,7 +78,7 @@ func createOnce(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	return syncDir(dir)
+	return durable.SyncDir(dir)
 }
 
 // makeDir is os.MkdirAll with each new folder made durable, since a crash that
@@ -92,16 +94,5 @@ func makeDir(dir string) error {
 	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncDir(parent)
-}
-
-func syncDir(dir string) error {
-	if runtime.GOOS == "windows" { // where a folder cannot be synced
-		return nil
-	}
-	f, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
+	return durable.SyncDir(parent)
 }
