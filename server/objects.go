@@ -80,7 +80,8 @@ func (s *service) Get(ctx context.Context, req *wire.GetRequest, stream wire.Sto
 	for left := object.Size(); left > 0; left -= int64(len(chunk)) {
 		chunk = s.nextBuffer(chunk, int(min(left, wire.ChunkBytes)))
 		if _, err := io.ReadFull(object, chunk); err != nil {
-			return fmt.Errorf("%v %w: %w", key, storage.ErrDamaged, err)
+			// Wrapping an io.EOF would look like the end of the stream to a caller in process.
+			return fmt.Errorf("%v %w: %s", key, storage.ErrDamaged, err.Error())
 		}
 		if err := stream.Send(&wire.GetResponse{Data: chunk}); err != nil {
 			return err

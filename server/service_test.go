@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -203,6 +204,22 @@ func TestDamageIsReported(t *testing.T) {
 			t.Error("the damaged collection outlived its drop")
 		}
 	})
+}
+
+func TestTruncationUnderAGetIsNotItsEnd(t *testing.T) {
+	s := newStore(t)
+	c, large := local(t, s), random(1, 3*wire.ChunkBytes)
+	check(t, c.write(large))
+	stream, err := c.Get(c.ctx, &wire.GetRequest{Collection: "c", Object: nameOf(large)})
+	check(t, err)
+	defer stream.Close()
+	check(t, errors.Join(errOf(stream.Receive()), os.Truncate(s.objectFile(large), 2*wire.ChunkBytes)))
+	for err == nil {
+		_, err = stream.Receive()
+	}
+	if errors.Is(err, io.EOF) || connect.CodeOf(err) != connect.CodeDataLoss {
+		t.Errorf("the stream ended with %v", err)
+	}
 }
 
 // failAt fills the disk for the n-th durable step, and returns whether there was one.
