@@ -1,0 +1,78 @@
+package lattice
+
+import (
+	"github.com/sottodb/sotto/internal/kernel"
+	"github.com/sottodb/sotto/internal/scan"
+)
+
+// A Query is an encrypted vector, with what its sender needs to read the answer.
+type Query struct {
+	// Bytes goes to the server.
+	Bytes []byte
+
+	vector []int32             // q̂, padded
+	beta   [scan.Limbs][]int32 // [group][width]
+	// digits holds the coefficients of the digits of z, as [n][helper], from
+	// the last to the first and then again negated. The 128 lines from 127 − p
+	// give coefficient p of a product.
+	digits []int32
+}
+
+// Ask encrypts a fixed-point unit vector, with fresh randomness.
+func (k *Secret) Ask(vector []int32) *Query {
+	seed := freshSeed()
+	return k.ask(vector, newPRF(seed[:], "query"))
+}
+
+func (k *Secret) ask(vector []int32, source prf) *Query {
+	q := &Query{vector: make([]int32, k.padded), digits: make([]int32, 2*groups*helpers)}
+	copy(q.vector, vector[:k.dimension])
+
+	var random sampler
+	var shares [scan.Limbs][groups * rank]int32
+	for i, l := range limbs() {
+		random.seek(source, labelZ, i, 0).uniform(shares[i][:], l.Modulus)
+	}
+	small := make([]int32, groups*k.width)
+	random.seekNoise(source, labelNoise, 0)
+	for n := range groups {
+		coefficients := line(small, n, k.width)
+		for t := range rank {
+			z := combine(shares[0][n*rank+t], shares[1][n*rank+t])
+			for digit := range digits {
+				low := z << (64 - digitBits) >> (64 - digitBits)
+				if digit == digits-1 {
+					low = z
+				}
+				coefficients[digit*rank+t], z = int32(low), (z-low)>>digitBits
+			}
+		}
+		for c, digit := range coefficients[:helpers] {
+			q.digits[(groups-1-n)*helpers+c], q.digits[(2*groups-1-n)*helpers+c] = digit, -digit
+		}
+		random.noise(coefficients[helpers:])
+	}
+
+	columns := helpers + k.dimension
+	sent := kernel.Borrow(scan.QueryWords(k.dimension))
+	defer sent.Return()
+	q.beta = [scan.Limbs][]int32{append([]int32(nil), small...), small}
+	eachLimb(func(i int, l *limb) {
+		beta, scale, z := q.beta[i], l.Factor(plainScale), make([]int32, rank)
+		l.AddScaled(beta[helpers:k.width], q.vector, &scale)
+		l.transform(beta)
+		for group := range groups {
+			words := line(beta, group, k.width)
+			clear(z)
+			for digit := range digits {
+				l.AddScaled(z, line(words, digit, rank), &l.digitWeights[digit])
+			}
+			l.MulAdd(words[helpers:], z, line(k.g[i], group, rank*k.padded))
+			clear(words[columns:])
+			copy(line(sent.Words, i*groups+group, columns), words)
+		}
+	})
+	q.Bytes = make([]byte, scan.QueryBytes(k.dimension))
+	kernel.Pack(q.Bytes, sent.Words)
+	return q
+}

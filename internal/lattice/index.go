@@ -1,0 +1,105 @@
+package lattice
+
+import (
+	"github.com/sottodb/sotto/internal/kernel"
+	"github.com/sottodb/sotto/internal/scan"
+)
+
+// An Indexer builds blocks, one at a time, in memory that it reuses.
+type Indexer struct {
+	*Secret
+	random sampler
+	// plain is μ and the helpers' noise, as [class][coefficient][width], and
+	// transformed is one limb of the same as [class][group][width].
+	plain, transformed []int32
+	// tile is one group as [lane][width], and stored the same as [column][lane].
+	tile, stored []int32
+	fixed        []int32 // one vector
+	a, rho       []int32
+	weights      []int32 // r, as [check][group][lane]
+	extended     []int32
+	product      []int32 // Σ μ[j]·g[j][t], for each t
+}
+
+// NewIndexer makes an Indexer for one goroutine.
+func (k *Secret) NewIndexer() *Indexer {
+	words := func(n int) []int32 { return make([]int32, n) }
+	return &Indexer{
+		Secret: k,
+		plain:  words(scan.Rows * k.width), transformed: words(scan.Rows * k.width),
+		tile: words(lanes * k.width), stored: words(lanes * (helpers + k.dimension)),
+		fixed: words(k.padded), a: words(scan.Rows), rho: words(checks), weights: words(checks * scan.Rows),
+		extended: words(2 * lanes), product: words(rank),
+	}
+}
+
+// Index encrypts the given number of rows into block, which has
+// [scan.BlockBytes], and adds it to tag. It calls vector to have each row's
+// fixed-point unit vector written to dst. The returned seed is always fresh.
+func (x *Indexer) Index(block []byte, tag Tag, rows int, vector func(row int, dst []int32)) Seed {
+	seed := freshSeed()
+	x.index(block, tag, seed, rows, vector)
+	return seed
+}
+
+func (x *Indexer) index(block []byte, tag Tag, seed Seed, rows int, vector func(row int, dst []int32)) {
+	source := x.blockPRF(seed)
+	x.addNoise(source, rows, vector)
+	tileBytes, classWords := scan.TileBytes(x.dimension), groups*x.width
+	for i, l := range limbs() {
+		for class := range lanes {
+			matrix := line(x.transformed, class, classWords)
+			copy(matrix, line(x.plain, class, classWords))
+			l.transform(matrix)
+		}
+		blockMasks(&x.random, source, i, x.a, x.rho)
+		clear(x.weights)
+		for check, rho := range x.rho {
+			factor := l.Factor(int64(rho))
+			l.AddScaled(line(x.weights, check, scan.Rows), line(x.lambda[i], check, scan.Rows), &factor)
+		}
+		for group := range groups {
+			x.encryptTile(i, l, group)
+			for check := range checks {
+				l.MulAdd(line(tag.part(i, check), group, x.width), line(x.weights, check*groups+group, lanes), x.tile)
+			}
+			transpose(x.stored, x.tile)
+			kernel.Pack(block[(i*groups+group)*tileBytes:][:tileBytes], x.stored)
+		}
+	}
+}
+
+// addNoise fills plain. The data's noise runs row by row and the helpers' class
+// by class, because that is how exact decoding reads them back.
+func (x *Indexer) addNoise(source prf, rows int, vector func(row int, dst []int32)) {
+	x.random.seekNoise(source, labelHelper, 0)
+	for position := range scan.Rows {
+		x.random.noise(line(x.plain, position, x.width)[:helpers])
+	}
+	x.random.seekNoise(source, labelNoise, 0)
+	for row := range scan.Rows {
+		mu := line(x.plain, row%lanes*groups+row/lanes, x.width)[helpers:]
+		x.random.noise(mu)
+		if row < rows {
+			vector(row, x.fixed[:x.dimension])
+			// The sum is too small for the modulus to matter.
+			limbs()[0].AddScaled(mu, x.fixed, &limbs()[0].digitWeights[0])
+		}
+	}
+}
+
+// encryptTile computes one group of every column.
+func (x *Indexer) encryptTile(i int, l *limb, group int) {
+	s, g := line(x.s[i], group, lanes*x.width), line(x.gByColumn()[i], group, x.dimension*rank)
+	l.extend(x.extended, line(x.a, group, lanes), group)
+	for lane := range lanes {
+		columns := line(x.tile, lane, x.width)
+		copy(columns, line(x.transformed, lane*groups+group, x.width))
+		clear(x.product)
+		l.MulAdd(x.product, columns[helpers:][:x.dimension], g)
+		for digit := range digits {
+			l.AddScaled(line(columns, digit, rank), x.product, &l.minusDigitWeights[digit])
+		}
+		l.MulAdd(columns, x.extended[lane+1:][:lanes], s)
+	}
+}

@@ -1,0 +1,63 @@
+package lattice
+
+import (
+	"github.com/sottodb/sotto/internal/kernel"
+	"github.com/sottodb/sotto/internal/scan"
+)
+
+// Slack bounds the distance from an estimate to its exact product: 2.5e-3 of a
+// cosine, which is more than 12 standard deviations of the noise.
+const Slack = RowScale * QueryScale / 400
+
+// Products holds the inner products ⟨m̂, q̂⟩ of one query with every row, from a
+// checked answer. It is safe for concurrent use.
+//
+// Estimates carry noise from which the keys can be learned. They may decide
+// which rows to decode exactly, and nothing that a user sees.
+type Products struct {
+	secret *Secret
+	query  *Query
+	seeds  []Seed
+	phases []int64
+}
+
+// Estimate writes the products of a block's first rows, each within Slack.
+func (p *Products) Estimate(dst []float64, block int) {
+	for row, phase := range p.phases[block*scan.Rows:][:len(dst)] {
+		dst[row] = float64(phase) * (1.0 / plainScale)
+	}
+}
+
+// Exact writes the products of some rows of a block, free of all noise.
+func (p *Products) Exact(dst []int64, block int, rows []int) {
+	const classWords = groups * helpers
+	k, source := p.secret, p.secret.blockPRF(p.seeds[block])
+	scratch := kernel.Borrow(classWords + k.padded)
+	defer scratch.Return()
+	helperNoise, noise := scratch.Words[:classWords], scratch.Words[classWords:]
+	work := receivers.Get().(*receiver)
+	defer receivers.Put(work)
+
+	for class := range lanes {
+		drawn := false
+		for n, row := range rows {
+			if row%lanes != class {
+				continue
+			}
+			if !drawn {
+				work.random.seekNoise(source, labelHelper, class*classWords).noise(helperNoise)
+				drawn = true
+			}
+			work.random.seekNoise(source, labelNoise, row*k.padded).noise(noise)
+			digits := p.query.digits[(groups-1-row/lanes)*helpers:][:classWords]
+			phase := p.phases[block*scan.Rows+row] - kernel.Dot(helperNoise, digits)
+			dst[n] = roundedQuotient(phase) - kernel.Dot(noise, p.query.vector)
+		}
+	}
+}
+
+// roundedQuotient is the integer nearest to phase / P.
+func roundedQuotient(phase int64) int64 {
+	const lift = 1 << 31 // makes the dividend positive, so that division rounds down
+	return (phase+lift*plainScale+plainScale/2)/plainScale - lift
+}
