@@ -183,20 +183,21 @@ type Manifest struct {
 	Dimension uint32 `protobuf:"varint,3,opt,name=dimension,proto3" json:"dimension,omitempty"`
 	// Length of an indexed vector.
 	IndexDimension uint32 `protobuf:"varint,4,opt,name=index_dimension,json=indexDimension,proto3" json:"index_dimension,omitempty"`
-	// Subtracted from every vector under l2. Empty while nothing is indexed.
+	// Subtracted from every vector before it is indexed: zeros, except under l2.
+	// Empty while nothing is indexed.
 	Centre []float32 `protobuf:"fixed32,5,rep,packed,name=centre,proto3" json:"centre,omitempty"`
+	// Absent if the catalog holds all metadata.
+	Filterable *Fields `protobuf:"bytes,6,opt,name=filterable,proto3" json:"filterable,omitempty"`
 	// The id of the next record that brings none.
-	NextNumber uint64 `protobuf:"varint,6,opt,name=next_number,json=nextNumber,proto3" json:"next_number,omitempty"`
+	NextNumber uint64 `protobuf:"varint,7,opt,name=next_number,json=nextNumber,proto3" json:"next_number,omitempty"`
 	// Ordered by version: a later entry for an id overrides an earlier one.
-	Segments []*Segment `protobuf:"bytes,7,rep,name=segments,proto3" json:"segments,omitempty"`
-	// Digests of the heads before this one, newest first.
-	History [][]byte `protobuf:"bytes,8,rep,name=history,proto3" json:"history,omitempty"`
+	Segments []*Segment `protobuf:"bytes,8,rep,name=segments,proto3" json:"segments,omitempty"`
+	// Digests of the sealed manifests before this one, newest first.
+	History [][]byte `protobuf:"bytes,9,rep,name=history,proto3" json:"history,omitempty"`
 	// The version that the last rebuild committed.
-	Rebuilt uint64 `protobuf:"varint,9,opt,name=rebuilt,proto3" json:"rebuilt,omitempty"`
-	// Padded entries written since a rebuild was last considered, and the
-	// number at which the next one is.
-	Written       uint64 `protobuf:"varint,10,opt,name=written,proto3" json:"written,omitempty"`
-	ReviewAt      uint64 `protobuf:"varint,11,opt,name=review_at,json=reviewAt,proto3" json:"review_at,omitempty"`
+	Rebuilt uint64 `protobuf:"varint,10,opt,name=rebuilt,proto3" json:"rebuilt,omitempty"`
+	// Padded entries still to be written before a rebuild is considered.
+	UntilReview   int64 `protobuf:"zigzag64,11,opt,name=until_review,json=untilReview,proto3" json:"until_review,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -266,6 +267,13 @@ func (x *Manifest) GetCentre() []float32 {
 	return nil
 }
 
+func (x *Manifest) GetFilterable() *Fields {
+	if x != nil {
+		return x.Filterable
+	}
+	return nil
+}
+
 func (x *Manifest) GetNextNumber() uint64 {
 	if x != nil {
 		return x.NextNumber
@@ -294,18 +302,56 @@ func (x *Manifest) GetRebuilt() uint64 {
 	return 0
 }
 
-func (x *Manifest) GetWritten() uint64 {
+func (x *Manifest) GetUntilReview() int64 {
 	if x != nil {
-		return x.Written
+		return x.UntilReview
 	}
 	return 0
 }
 
-func (x *Manifest) GetReviewAt() uint64 {
+// Fields names top-level metadata fields.
+type Fields struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Names         []string               `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Fields) Reset() {
+	*x = Fields{}
+	mi := &file_internal_format_format_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fields) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fields) ProtoMessage() {}
+
+func (x *Fields) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_format_format_proto_msgTypes[3]
 	if x != nil {
-		return x.ReviewAt
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
 	}
-	return 0
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fields.ProtoReflect.Descriptor instead.
+func (*Fields) Descriptor() ([]byte, []int) {
+	return file_internal_format_format_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Fields) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
 }
 
 // Segment is an immutable run of entries.
@@ -313,7 +359,7 @@ type Segment struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Format uint32                 `protobuf:"varint,1,opt,name=format,proto3" json:"format,omitempty"`
 	Epoch  uint64                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	// Random. Names the segment and keys its streams.
+	// Random. Names the segment and keys its slots.
 	Seed []byte `protobuf:"bytes,3,opt,name=seed,proto3" json:"seed,omitempty"`
 	// The version of the collection whose facts the entries state.
 	Version uint64 `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"`
@@ -321,25 +367,23 @@ type Segment struct {
 	PaddedEntries uint32 `protobuf:"varint,5,opt,name=padded_entries,json=paddedEntries,proto3" json:"padded_entries,omitempty"`
 	// The id of the first entry that brought none. The others follow.
 	FirstNumber uint64 `protobuf:"varint,6,opt,name=first_number,json=firstNumber,proto3" json:"first_number,omitempty"`
-	// For a piece of the tail, the piece. Otherwise, the list of the objects:
-	// the index blocks, and then those of the streams in the order below.
+	// For a piece of the tail, its catalog. Otherwise, the list of the segment's
+	// objects: the catalog, the tag and the blocks, then those of each rack.
 	Object []byte `protobuf:"bytes,7,opt,name=object,proto3" json:"object,omitempty"`
 	Tail   bool   `protobuf:"varint,8,opt,name=tail,proto3" json:"tail,omitempty"`
 	// How many rounds of joining made this piece of the tail.
-	Level  uint32 `protobuf:"varint,9,opt,name=level,proto3" json:"level,omitempty"`
-	Blocks uint32 `protobuf:"varint,10,opt,name=blocks,proto3" json:"blocks,omitempty"`
-	// Padded lengths of the streams, in slots. A piece has only a catalog.
-	CatalogSlots  uint64 `protobuf:"varint,11,opt,name=catalog_slots,json=catalogSlots,proto3" json:"catalog_slots,omitempty"`
-	TagSlots      uint64 `protobuf:"varint,12,opt,name=tag_slots,json=tagSlots,proto3" json:"tag_slots,omitempty"`
-	VectorSlots   uint64 `protobuf:"varint,13,opt,name=vector_slots,json=vectorSlots,proto3" json:"vector_slots,omitempty"`
-	DocumentSlots uint64 `protobuf:"varint,14,opt,name=document_slots,json=documentSlots,proto3" json:"document_slots,omitempty"`
+	Level        uint32 `protobuf:"varint,9,opt,name=level,proto3" json:"level,omitempty"`
+	Blocks       uint32 `protobuf:"varint,10,opt,name=blocks,proto3" json:"blocks,omitempty"`
+	CatalogSlots uint32 `protobuf:"varint,11,opt,name=catalog_slots,json=catalogSlots,proto3" json:"catalog_slots,omitempty"`
+	// For each pile, the slots that are not on shelves.
+	LooseSlots    []uint32 `protobuf:"varint,12,rep,packed,name=loose_slots,json=looseSlots,proto3" json:"loose_slots,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Segment) Reset() {
 	*x = Segment{}
-	mi := &file_internal_format_format_proto_msgTypes[3]
+	mi := &file_internal_format_format_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -351,7 +395,7 @@ func (x *Segment) String() string {
 func (*Segment) ProtoMessage() {}
 
 func (x *Segment) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_format_format_proto_msgTypes[3]
+	mi := &file_internal_format_format_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -364,7 +408,7 @@ func (x *Segment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Segment.ProtoReflect.Descriptor instead.
 func (*Segment) Descriptor() ([]byte, []int) {
-	return file_internal_format_format_proto_rawDescGZIP(), []int{3}
+	return file_internal_format_format_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Segment) GetFormat() uint32 {
@@ -437,60 +481,47 @@ func (x *Segment) GetBlocks() uint32 {
 	return 0
 }
 
-func (x *Segment) GetCatalogSlots() uint64 {
+func (x *Segment) GetCatalogSlots() uint32 {
 	if x != nil {
 		return x.CatalogSlots
 	}
 	return 0
 }
 
-func (x *Segment) GetTagSlots() uint64 {
+func (x *Segment) GetLooseSlots() []uint32 {
 	if x != nil {
-		return x.TagSlots
+		return x.LooseSlots
 	}
-	return 0
+	return nil
 }
 
-func (x *Segment) GetVectorSlots() uint64 {
-	if x != nil {
-		return x.VectorSlots
-	}
-	return 0
-}
-
-func (x *Segment) GetDocumentSlots() uint64 {
-	if x != nil {
-		return x.DocumentSlots
-	}
-	return 0
-}
-
-// Catalog describes a segment's entries, by column. Entries that put a record
-// are its rows, in order; the row columns have one value for each of those.
+// Catalog describes a segment's entries, by column. Its rows are the entries
+// with a vector: all of a piece of the tail, or the leading puts of any other.
 type Catalog struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One byte for each entry: 1 puts, 2 deletes, 3 replaces the metadata.
 	Operations []byte  `protobuf:"bytes,1,opt,name=operations,proto3" json:"operations,omitempty"`
 	Ids        *Column `protobuf:"bytes,2,opt,name=ids,proto3" json:"ids,omitempty"`
 	Metadata   *Column `protobuf:"bytes,3,opt,name=metadata,proto3" json:"metadata,omitempty"`
-	// Row column: the length of the indexed vector.
-	Norms []float64 `protobuf:"fixed64,4,rep,packed,name=norms,proto3" json:"norms,omitempty"`
-	// Row column: the squared length of its fixed-point unit vector.
-	Squares []uint32 `protobuf:"fixed32,5,rep,packed,name=squares,proto3" json:"squares,omitempty"`
-	// Row column, or empty if no row has a document.
-	DocumentLengths []uint32 `protobuf:"varint,6,rep,packed,name=document_lengths,json=documentLengths,proto3" json:"document_lengths,omitempty"`
+	// For each row, the length of the indexed vector, and the squared length of
+	// its fixed-point unit vector. A piece of the tail has neither.
+	Norms   []float64 `protobuf:"fixed64,4,rep,packed,name=norms,proto3" json:"norms,omitempty"`
+	Squares []uint32  `protobuf:"fixed32,5,rep,packed,name=squares,proto3" json:"squares,omitempty"`
+	// For each row, the rest of its metadata and its document. Only a piece of
+	// the tail has the data here.
+	Payloads *Column `protobuf:"bytes,6,opt,name=payloads,proto3" json:"payloads,omitempty"`
+	// The vectors of a piece of the tail, as little-endian float32.
+	Vectors []byte `protobuf:"bytes,7,opt,name=vectors,proto3" json:"vectors,omitempty"`
 	// One for each index block.
-	BlockSeeds [][]byte `protobuf:"bytes,7,rep,name=block_seeds,json=blockSeeds,proto3" json:"block_seeds,omitempty"`
-	// A piece of the tail holds its vectors and documents itself.
-	Vectors       []float32 `protobuf:"fixed32,8,rep,packed,name=vectors,proto3" json:"vectors,omitempty"`
-	Documents     []byte    `protobuf:"bytes,9,opt,name=documents,proto3" json:"documents,omitempty"`
+	BlockSeeds    [][]byte `protobuf:"bytes,8,rep,name=block_seeds,json=blockSeeds,proto3" json:"block_seeds,omitempty"`
+	Racks         []*Rack  `protobuf:"bytes,9,rep,name=racks,proto3" json:"racks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Catalog) Reset() {
 	*x = Catalog{}
-	mi := &file_internal_format_format_proto_msgTypes[4]
+	mi := &file_internal_format_format_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -502,7 +533,7 @@ func (x *Catalog) String() string {
 func (*Catalog) ProtoMessage() {}
 
 func (x *Catalog) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_format_format_proto_msgTypes[4]
+	mi := &file_internal_format_format_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -515,7 +546,7 @@ func (x *Catalog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Catalog.ProtoReflect.Descriptor instead.
 func (*Catalog) Descriptor() ([]byte, []int) {
-	return file_internal_format_format_proto_rawDescGZIP(), []int{4}
+	return file_internal_format_format_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Catalog) GetOperations() []byte {
@@ -553,9 +584,16 @@ func (x *Catalog) GetSquares() []uint32 {
 	return nil
 }
 
-func (x *Catalog) GetDocumentLengths() []uint32 {
+func (x *Catalog) GetPayloads() *Column {
 	if x != nil {
-		return x.DocumentLengths
+		return x.Payloads
+	}
+	return nil
+}
+
+func (x *Catalog) GetVectors() []byte {
+	if x != nil {
+		return x.Vectors
 	}
 	return nil
 }
@@ -567,16 +605,9 @@ func (x *Catalog) GetBlockSeeds() [][]byte {
 	return nil
 }
 
-func (x *Catalog) GetVectors() []float32 {
+func (x *Catalog) GetRacks() []*Rack {
 	if x != nil {
-		return x.Vectors
-	}
-	return nil
-}
-
-func (x *Catalog) GetDocuments() []byte {
-	if x != nil {
-		return x.Documents
+		return x.Racks
 	}
 	return nil
 }
@@ -592,7 +623,7 @@ type Column struct {
 
 func (x *Column) Reset() {
 	*x = Column{}
-	mi := &file_internal_format_format_proto_msgTypes[5]
+	mi := &file_internal_format_format_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -604,7 +635,7 @@ func (x *Column) String() string {
 func (*Column) ProtoMessage() {}
 
 func (x *Column) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_format_format_proto_msgTypes[5]
+	mi := &file_internal_format_format_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -617,7 +648,7 @@ func (x *Column) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Column.ProtoReflect.Descriptor instead.
 func (*Column) Descriptor() ([]byte, []int) {
-	return file_internal_format_format_proto_rawDescGZIP(), []int{5}
+	return file_internal_format_format_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Column) GetLengths() []uint32 {
@@ -630,6 +661,87 @@ func (x *Column) GetLengths() []uint32 {
 func (x *Column) GetData() []byte {
 	if x != nil {
 		return x.Data
+	}
+	return nil
+}
+
+// Rack holds the next records of one pile. A loose rack is one object. Any
+// other is a tag, then a shelf and its hint for each seed.
+type Rack struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// 0 is the vectors; 1 to 4 are the payloads, by length.
+	Pile    uint32 `protobuf:"varint,1,opt,name=pile,proto3" json:"pile,omitempty"`
+	Records uint32 `protobuf:"varint,2,opt,name=records,proto3" json:"records,omitempty"`
+	// Slots in each shelf, or in the loose object.
+	Width uint32 `protobuf:"varint,3,opt,name=width,proto3" json:"width,omitempty"`
+	// No record touches more columns than this.
+	Span          uint32   `protobuf:"varint,4,opt,name=span,proto3" json:"span,omitempty"`
+	ShelfSeeds    [][]byte `protobuf:"bytes,5,rep,name=shelf_seeds,json=shelfSeeds,proto3" json:"shelf_seeds,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rack) Reset() {
+	*x = Rack{}
+	mi := &file_internal_format_format_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rack) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rack) ProtoMessage() {}
+
+func (x *Rack) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_format_format_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rack.ProtoReflect.Descriptor instead.
+func (*Rack) Descriptor() ([]byte, []int) {
+	return file_internal_format_format_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Rack) GetPile() uint32 {
+	if x != nil {
+		return x.Pile
+	}
+	return 0
+}
+
+func (x *Rack) GetRecords() uint32 {
+	if x != nil {
+		return x.Records
+	}
+	return 0
+}
+
+func (x *Rack) GetWidth() uint32 {
+	if x != nil {
+		return x.Width
+	}
+	return 0
+}
+
+func (x *Rack) GetSpan() uint32 {
+	if x != nil {
+		return x.Span
+	}
+	return 0
+}
+
+func (x *Rack) GetShelfSeeds() [][]byte {
+	if x != nil {
+		return x.ShelfSeeds
 	}
 	return nil
 }
@@ -653,21 +765,25 @@ const file_internal_format_format_proto_rawDesc = "" +
 	"\n" +
 	"recipients\x18\x06 \x03(\tR\n" +
 	"recipients\x12\x18\n" +
-	"\awrapped\x18\a \x01(\fR\awrapped\"\xdd\x02\n" +
+	"\awrapped\x18\a \x01(\fR\awrapped\"\x82\x03\n" +
 	"\bManifest\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x12\x16\n" +
 	"\x06metric\x18\x02 \x01(\tR\x06metric\x12\x1c\n" +
 	"\tdimension\x18\x03 \x01(\rR\tdimension\x12'\n" +
 	"\x0findex_dimension\x18\x04 \x01(\rR\x0eindexDimension\x12\x16\n" +
-	"\x06centre\x18\x05 \x03(\x02R\x06centre\x12\x1f\n" +
-	"\vnext_number\x18\x06 \x01(\x04R\n" +
+	"\x06centre\x18\x05 \x03(\x02R\x06centre\x127\n" +
+	"\n" +
+	"filterable\x18\x06 \x01(\v2\x17.sotto.format.v1.FieldsR\n" +
+	"filterable\x12\x1f\n" +
+	"\vnext_number\x18\a \x01(\x04R\n" +
 	"nextNumber\x124\n" +
-	"\bsegments\x18\a \x03(\v2\x18.sotto.format.v1.SegmentR\bsegments\x12\x18\n" +
-	"\ahistory\x18\b \x03(\fR\ahistory\x12\x18\n" +
-	"\arebuilt\x18\t \x01(\x04R\arebuilt\x12\x18\n" +
-	"\awritten\x18\n" +
-	" \x01(\x04R\awritten\x12\x1b\n" +
-	"\treview_at\x18\v \x01(\x04R\breviewAt\"\x95\x03\n" +
+	"\bsegments\x18\b \x03(\v2\x18.sotto.format.v1.SegmentR\bsegments\x12\x18\n" +
+	"\ahistory\x18\t \x03(\fR\ahistory\x12\x18\n" +
+	"\arebuilt\x18\n" +
+	" \x01(\x04R\arebuilt\x12!\n" +
+	"\funtil_review\x18\v \x01(\x12R\vuntilReview\"\x1e\n" +
+	"\x06Fields\x12\x14\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\"\xcf\x02\n" +
 	"\aSegment\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x12\n" +
@@ -680,10 +796,9 @@ const file_internal_format_format_proto_rawDesc = "" +
 	"\x05level\x18\t \x01(\rR\x05level\x12\x16\n" +
 	"\x06blocks\x18\n" +
 	" \x01(\rR\x06blocks\x12#\n" +
-	"\rcatalog_slots\x18\v \x01(\x04R\fcatalogSlots\x12\x1b\n" +
-	"\ttag_slots\x18\f \x01(\x04R\btagSlots\x12!\n" +
-	"\fvector_slots\x18\r \x01(\x04R\vvectorSlots\x12%\n" +
-	"\x0edocument_slots\x18\x0e \x01(\x04R\rdocumentSlots\"\xbd\x02\n" +
+	"\rcatalog_slots\x18\v \x01(\rR\fcatalogSlots\x12\x1f\n" +
+	"\vloose_slots\x18\f \x03(\rR\n" +
+	"looseSlots\"\xd6\x02\n" +
 	"\aCatalog\x12\x1e\n" +
 	"\n" +
 	"operations\x18\x01 \x01(\fR\n" +
@@ -691,15 +806,22 @@ const file_internal_format_format_proto_rawDesc = "" +
 	"\x03ids\x18\x02 \x01(\v2\x17.sotto.format.v1.ColumnR\x03ids\x123\n" +
 	"\bmetadata\x18\x03 \x01(\v2\x17.sotto.format.v1.ColumnR\bmetadata\x12\x14\n" +
 	"\x05norms\x18\x04 \x03(\x01R\x05norms\x12\x18\n" +
-	"\asquares\x18\x05 \x03(\aR\asquares\x12)\n" +
-	"\x10document_lengths\x18\x06 \x03(\rR\x0fdocumentLengths\x12\x1f\n" +
-	"\vblock_seeds\x18\a \x03(\fR\n" +
-	"blockSeeds\x12\x18\n" +
-	"\avectors\x18\b \x03(\x02R\avectors\x12\x1c\n" +
-	"\tdocuments\x18\t \x01(\fR\tdocuments\"6\n" +
+	"\asquares\x18\x05 \x03(\aR\asquares\x123\n" +
+	"\bpayloads\x18\x06 \x01(\v2\x17.sotto.format.v1.ColumnR\bpayloads\x12\x18\n" +
+	"\avectors\x18\a \x01(\fR\avectors\x12\x1f\n" +
+	"\vblock_seeds\x18\b \x03(\fR\n" +
+	"blockSeeds\x12+\n" +
+	"\x05racks\x18\t \x03(\v2\x15.sotto.format.v1.RackR\x05racks\"6\n" +
 	"\x06Column\x12\x18\n" +
 	"\alengths\x18\x01 \x03(\rR\alengths\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04dataB*Z(github.com/sottodb/sotto/internal/formatb\x06proto3"
+	"\x04data\x18\x02 \x01(\fR\x04data\"\x7f\n" +
+	"\x04Rack\x12\x12\n" +
+	"\x04pile\x18\x01 \x01(\rR\x04pile\x12\x18\n" +
+	"\arecords\x18\x02 \x01(\rR\arecords\x12\x14\n" +
+	"\x05width\x18\x03 \x01(\rR\x05width\x12\x12\n" +
+	"\x04span\x18\x04 \x01(\rR\x04span\x12\x1f\n" +
+	"\vshelf_seeds\x18\x05 \x03(\fR\n" +
+	"shelfSeedsB*Z(github.com/sottodb/sotto/internal/formatb\x06proto3"
 
 var (
 	file_internal_format_format_proto_rawDescOnce sync.Once
@@ -713,24 +835,29 @@ func file_internal_format_format_proto_rawDescGZIP() []byte {
 	return file_internal_format_format_proto_rawDescData
 }
 
-var file_internal_format_format_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_internal_format_format_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_internal_format_format_proto_goTypes = []any{
 	(*SignedEnvelope)(nil), // 0: sotto.format.v1.SignedEnvelope
 	(*Envelope)(nil),       // 1: sotto.format.v1.Envelope
 	(*Manifest)(nil),       // 2: sotto.format.v1.Manifest
-	(*Segment)(nil),        // 3: sotto.format.v1.Segment
-	(*Catalog)(nil),        // 4: sotto.format.v1.Catalog
-	(*Column)(nil),         // 5: sotto.format.v1.Column
+	(*Fields)(nil),         // 3: sotto.format.v1.Fields
+	(*Segment)(nil),        // 4: sotto.format.v1.Segment
+	(*Catalog)(nil),        // 5: sotto.format.v1.Catalog
+	(*Column)(nil),         // 6: sotto.format.v1.Column
+	(*Rack)(nil),           // 7: sotto.format.v1.Rack
 }
 var file_internal_format_format_proto_depIdxs = []int32{
-	3, // 0: sotto.format.v1.Manifest.segments:type_name -> sotto.format.v1.Segment
-	5, // 1: sotto.format.v1.Catalog.ids:type_name -> sotto.format.v1.Column
-	5, // 2: sotto.format.v1.Catalog.metadata:type_name -> sotto.format.v1.Column
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	3, // 0: sotto.format.v1.Manifest.filterable:type_name -> sotto.format.v1.Fields
+	4, // 1: sotto.format.v1.Manifest.segments:type_name -> sotto.format.v1.Segment
+	6, // 2: sotto.format.v1.Catalog.ids:type_name -> sotto.format.v1.Column
+	6, // 3: sotto.format.v1.Catalog.metadata:type_name -> sotto.format.v1.Column
+	6, // 4: sotto.format.v1.Catalog.payloads:type_name -> sotto.format.v1.Column
+	7, // 5: sotto.format.v1.Catalog.racks:type_name -> sotto.format.v1.Rack
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_internal_format_format_proto_init() }
@@ -744,7 +871,7 @@ func file_internal_format_format_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_format_format_proto_rawDesc), len(file_internal_format_format_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

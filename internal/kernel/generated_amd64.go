@@ -28,6 +28,15 @@ func packAVX2(packed []byte, words []int32)
 //go:noescape
 func unpackAVX2(words []int32, packed []byte)
 
+//go:noescape
+func widenAVX2(words []int32, bytes []byte)
+
+//go:noescape
+func pairUpAVX2(pairs []int32, bytes []byte, stride int, ahead []byte)
+
+//go:noescape
+func mulPairsAVX2(low []int32, high []int32, weights []int32, pairs []int32)
+
 var setAVX2 = set{
 	name:         "AVX2",
 	mulAdd:       mulAddAVX2,
@@ -38,6 +47,9 @@ var setAVX2 = set{
 	dot:          dotAVX2,
 	pack:         packAVX2,
 	unpack:       unpackAVX2,
+	widen:        widenAVX2,
+	pairUp:       pairUpAVX2,
+	mulPairs:     mulPairsAVX2,
 }
 
 //go:noescape
@@ -64,6 +76,15 @@ func packAVX512(packed []byte, words []int32)
 //go:noescape
 func unpackAVX512(words []int32, packed []byte)
 
+//go:noescape
+func widenAVX512(words []int32, bytes []byte)
+
+//go:noescape
+func pairUpAVX512(pairs []int32, bytes []byte, stride int, ahead []byte)
+
+//go:noescape
+func mulPairsAVX512(low []int32, high []int32, weights []int32, pairs []int32)
+
 var setAVX512 = set{
 	name:         "AVX512",
 	mulAdd:       mulAddAVX512,
@@ -74,4 +95,7 @@ var setAVX512 = set{
 	dot:          dotAVX512,
 	pack:         packAVX512,
 	unpack:       unpackAVX512,
+	widen:        widenAVX512,
+	pairUp:       pairUpAVX512,
+	mulPairs:     mulPairsAVX512,
 }

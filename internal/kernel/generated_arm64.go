@@ -28,6 +28,15 @@ func packNEON(packed []byte, words []int32)
 //go:noescape
 func unpackNEON(words []int32, packed []byte)
 
+//go:noescape
+func widenNEON(words []int32, bytes []byte)
+
+//go:noescape
+func pairUpNEON(pairs []int32, bytes []byte, stride int, ahead []byte)
+
+//go:noescape
+func mulPairsNEON(low []int32, high []int32, weights []int32, pairs []int32)
+
 var setNEON = set{
 	name:         "NEON",
 	mulAdd:       mulAddNEON,
@@ -38,4 +47,7 @@ var setNEON = set{
 	dot:          dotNEON,
 	pack:         packNEON,
 	unpack:       unpackNEON,
+	widen:        widenNEON,
+	pairUp:       pairUpNEON,
+	mulPairs:     mulPairsNEON,
 }

@@ -1270,3 +1270,421 @@ test2:
 	CMP $16, R2
 	BGE loop2
 	RET
+
+TEXT ·widenNEON(SB), NOSPLIT, $0-48
+	MOVD words_base+0(FP), R0
+	MOVD bytes_base+24(FP), R1
+	MOVD bytes_len+32(FP), R2
+	B test1
+loop1:
+	FMOVQ 0(R1), F0
+	VSHL $24, V0.S4, V1.S4
+	WORD $0x4f280421 // sshr
+	FMOVQ F1, 0(R0)
+	VSHL $16, V0.S4, V1.S4
+	WORD $0x4f280421 // sshr
+	FMOVQ F1, 64(R0)
+	VSHL $8, V0.S4, V1.S4
+	WORD $0x4f280421 // sshr
+	FMOVQ F1, 128(R0)
+	VSHL $0, V0.S4, V1.S4
+	WORD $0x4f280421 // sshr
+	FMOVQ F1, 192(R0)
+	FMOVQ 16(R1), F0
+	VSHL $24, V0.S4, V1.S4
+	WORD $0x4f280421 // sshr
+	FMOVQ F1, 16(R0)
+	VSHL $16, V0.S4, V1.S4
+	WORD $0x4f280421 // sshr
+	FMOVQ F1, 80(R0)
+	VSHL $8, V0.S4, V1.S4
+	WORD $0x4f280421 // sshr
+	FMOVQ F1, 144(R0)
+	VSHL $0, V0.S4, V1.S4
+	WORD $0x4f280421 // sshr
+	FMOVQ F1, 208(R0)
+	FMOVQ 32(R1), F0
+	VSHL $24, V0.S4, V1.S4
+	WORD $0x4f280421 // sshr
+	FMOVQ F1, 32(R0)
+	VSHL $16, V0.S4, V1.S4
+	WORD $0x4f280421 // sshr
+	FMOVQ F1, 96(R0)
+	VSHL $8, V0.S4, V1.S4
+	WORD $0x4f280421 // sshr
+	FMOVQ F1, 160(R0)
+	VSHL $0, V0.S4, V1.S4
+	WORD $0x4f280421 // sshr
+	FMOVQ F1, 224(R0)
+	FMOVQ 48(R1), F0
+	VSHL $24, V0.S4, V1.S4
+	WORD $0x4f280421 // sshr
+	FMOVQ F1, 48(R0)
+	VSHL $16, V0.S4, V1.S4
+	WORD $0x4f280421 // sshr
+	FMOVQ F1, 112(R0)
+	VSHL $8, V0.S4, V1.S4
+	WORD $0x4f280421 // sshr
+	FMOVQ F1, 176(R0)
+	VSHL $0, V0.S4, V1.S4
+	WORD $0x4f280421 // sshr
+	FMOVQ F1, 240(R0)
+	ADD $64, R1
+	ADD $256, R0
+	ADD $-64, R2
+test1:
+	CMP $64, R2
+	BGE loop1
+	RET
+
+TEXT ·pairUpNEON(SB), NOSPLIT, $0-80
+	MOVD pairs_base+0(FP), R0
+	MOVD bytes_base+24(FP), R1
+	MOVD stride+48(FP), R2
+	MOVD ahead_base+56(FP), R3
+	MOVD pairs_len+8(FP), R5
+	B test1
+loop1:
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	MOVD R1, R4
+	ADD R2<<2, R4
+	FMOVQ 0(R1), F0
+	FMOVQ 0(R4), F1
+	VSHL $16, V0.S4, V2.S4
+	VUSHR $16, V2.S4, V2.S4
+	VSHL $16, V1.S4, V3.S4
+	VEOR V3.B16, V2.B16, V2.B16
+	VSHL $8, V2.H8, V3.H8
+	WORD $0x4f180463 // sshr
+	FMOVQ F3, 0(R0)
+	WORD $0x4f180443 // sshr
+	FMOVQ F3, 64(R0)
+	VUSHR $16, V1.S4, V2.S4
+	VSHL $16, V2.S4, V2.S4
+	VUSHR $16, V0.S4, V3.S4
+	VEOR V3.B16, V2.B16, V2.B16
+	VSHL $8, V2.H8, V3.H8
+	WORD $0x4f180463 // sshr
+	FMOVQ F3, 128(R0)
+	WORD $0x4f180443 // sshr
+	FMOVQ F3, 192(R0)
+	FMOVQ 16(R1), F0
+	FMOVQ 16(R4), F1
+	VSHL $16, V0.S4, V2.S4
+	VUSHR $16, V2.S4, V2.S4
+	VSHL $16, V1.S4, V3.S4
+	VEOR V3.B16, V2.B16, V2.B16
+	VSHL $8, V2.H8, V3.H8
+	WORD $0x4f180463 // sshr
+	FMOVQ F3, 16(R0)
+	WORD $0x4f180443 // sshr
+	FMOVQ F3, 80(R0)
+	VUSHR $16, V1.S4, V2.S4
+	VSHL $16, V2.S4, V2.S4
+	VUSHR $16, V0.S4, V3.S4
+	VEOR V3.B16, V2.B16, V2.B16
+	VSHL $8, V2.H8, V3.H8
+	WORD $0x4f180463 // sshr
+	FMOVQ F3, 144(R0)
+	WORD $0x4f180443 // sshr
+	FMOVQ F3, 208(R0)
+	FMOVQ 32(R1), F0
+	FMOVQ 32(R4), F1
+	VSHL $16, V0.S4, V2.S4
+	VUSHR $16, V2.S4, V2.S4
+	VSHL $16, V1.S4, V3.S4
+	VEOR V3.B16, V2.B16, V2.B16
+	VSHL $8, V2.H8, V3.H8
+	WORD $0x4f180463 // sshr
+	FMOVQ F3, 32(R0)
+	WORD $0x4f180443 // sshr
+	FMOVQ F3, 96(R0)
+	VUSHR $16, V1.S4, V2.S4
+	VSHL $16, V2.S4, V2.S4
+	VUSHR $16, V0.S4, V3.S4
+	VEOR V3.B16, V2.B16, V2.B16
+	VSHL $8, V2.H8, V3.H8
+	WORD $0x4f180463 // sshr
+	FMOVQ F3, 160(R0)
+	WORD $0x4f180443 // sshr
+	FMOVQ F3, 224(R0)
+	FMOVQ 48(R1), F0
+	FMOVQ 48(R4), F1
+	VSHL $16, V0.S4, V2.S4
+	VUSHR $16, V2.S4, V2.S4
+	VSHL $16, V1.S4, V3.S4
+	VEOR V3.B16, V2.B16, V2.B16
+	VSHL $8, V2.H8, V3.H8
+	WORD $0x4f180463 // sshr
+	FMOVQ F3, 48(R0)
+	WORD $0x4f180443 // sshr
+	FMOVQ F3, 112(R0)
+	VUSHR $16, V1.S4, V2.S4
+	VSHL $16, V2.S4, V2.S4
+	VUSHR $16, V0.S4, V3.S4
+	VEOR V3.B16, V2.B16, V2.B16
+	VSHL $8, V2.H8, V3.H8
+	WORD $0x4f180463 // sshr
+	FMOVQ F3, 176(R0)
+	WORD $0x4f180443 // sshr
+	FMOVQ F3, 240(R0)
+	MOVD R4, R1
+	ADD R2<<2, R1
+	ADD $256, R0
+	ADD $128, R3
+	ADD $-64, R5
+test1:
+	CMP $64, R5
+	BGE loop1
+	RET
+
+TEXT ·mulPairsNEON(SB), NOSPLIT, $0-96
+	MOVD low_base+0(FP), R0
+	MOVD high_base+24(FP), R1
+	MOVD pairs_base+72(FP), R2
+	FMOVQ 0(R0), F5
+	FMOVQ 0(R1), F6
+	FMOVQ 16(R0), F7
+	FMOVQ 16(R1), F8
+	FMOVQ 32(R0), F9
+	FMOVQ 32(R1), F10
+	FMOVQ 48(R0), F11
+	FMOVQ 48(R1), F12
+	FMOVQ 64(R0), F13
+	FMOVQ 64(R1), F14
+	FMOVQ 80(R0), F15
+	FMOVQ 80(R1), F16
+	FMOVQ 96(R0), F17
+	FMOVQ 96(R1), F18
+	FMOVQ 112(R0), F19
+	FMOVQ 112(R1), F20
+	MOVD R2, R3
+	MOVD weights_base+48(FP), R4
+	MOVD weights_len+56(FP), R5
+	B test1
+loop1:
+	FMOVS 0(R4), F1
+	VDUP V1.S[0], V1.S4
+	FMOVS 4(R4), F2
+	VDUP V2.S[0], V2.S4
+	FMOVQ 0(R3), F0
+	WORD $0x0e61c003 // smull halves
+	WORD $0x4e61c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V5.S4, V5.S4
+	WORD $0x0e62c003 // smull halves
+	WORD $0x4e62c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V6.S4, V6.S4
+	FMOVQ 16(R3), F0
+	WORD $0x0e61c003 // smull halves
+	WORD $0x4e61c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V7.S4, V7.S4
+	WORD $0x0e62c003 // smull halves
+	WORD $0x4e62c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V8.S4, V8.S4
+	FMOVQ 32(R3), F0
+	WORD $0x0e61c003 // smull halves
+	WORD $0x4e61c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V9.S4, V9.S4
+	WORD $0x0e62c003 // smull halves
+	WORD $0x4e62c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V10.S4, V10.S4
+	FMOVQ 48(R3), F0
+	WORD $0x0e61c003 // smull halves
+	WORD $0x4e61c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V11.S4, V11.S4
+	WORD $0x0e62c003 // smull halves
+	WORD $0x4e62c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V12.S4, V12.S4
+	FMOVQ 64(R3), F0
+	WORD $0x0e61c003 // smull halves
+	WORD $0x4e61c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V13.S4, V13.S4
+	WORD $0x0e62c003 // smull halves
+	WORD $0x4e62c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V14.S4, V14.S4
+	FMOVQ 80(R3), F0
+	WORD $0x0e61c003 // smull halves
+	WORD $0x4e61c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V15.S4, V15.S4
+	WORD $0x0e62c003 // smull halves
+	WORD $0x4e62c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V16.S4, V16.S4
+	FMOVQ 96(R3), F0
+	WORD $0x0e61c003 // smull halves
+	WORD $0x4e61c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V17.S4, V17.S4
+	WORD $0x0e62c003 // smull halves
+	WORD $0x4e62c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V18.S4, V18.S4
+	FMOVQ 112(R3), F0
+	WORD $0x0e61c003 // smull halves
+	WORD $0x4e61c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V19.S4, V19.S4
+	WORD $0x0e62c003 // smull halves
+	WORD $0x4e62c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V20.S4, V20.S4
+	ADD $256, R3
+	ADD $8, R4
+	ADD $-2, R5
+test1:
+	CMP $2, R5
+	BGE loop1
+	FMOVQ F5, 0(R0)
+	FMOVQ F6, 0(R1)
+	FMOVQ F7, 16(R0)
+	FMOVQ F8, 16(R1)
+	FMOVQ F9, 32(R0)
+	FMOVQ F10, 32(R1)
+	FMOVQ F11, 48(R0)
+	FMOVQ F12, 48(R1)
+	FMOVQ F13, 64(R0)
+	FMOVQ F14, 64(R1)
+	FMOVQ F15, 80(R0)
+	FMOVQ F16, 80(R1)
+	FMOVQ F17, 96(R0)
+	FMOVQ F18, 96(R1)
+	FMOVQ F19, 112(R0)
+	FMOVQ F20, 112(R1)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R2
+	FMOVQ 0(R0), F5
+	FMOVQ 0(R1), F6
+	FMOVQ 16(R0), F7
+	FMOVQ 16(R1), F8
+	FMOVQ 32(R0), F9
+	FMOVQ 32(R1), F10
+	FMOVQ 48(R0), F11
+	FMOVQ 48(R1), F12
+	FMOVQ 64(R0), F13
+	FMOVQ 64(R1), F14
+	FMOVQ 80(R0), F15
+	FMOVQ 80(R1), F16
+	FMOVQ 96(R0), F17
+	FMOVQ 96(R1), F18
+	FMOVQ 112(R0), F19
+	FMOVQ 112(R1), F20
+	MOVD R2, R3
+	MOVD weights_base+48(FP), R4
+	MOVD weights_len+56(FP), R5
+	B test2
+loop2:
+	FMOVS 0(R4), F1
+	VDUP V1.S[0], V1.S4
+	FMOVS 4(R4), F2
+	VDUP V2.S[0], V2.S4
+	FMOVQ 0(R3), F0
+	WORD $0x0e61c003 // smull halves
+	WORD $0x4e61c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V5.S4, V5.S4
+	WORD $0x0e62c003 // smull halves
+	WORD $0x4e62c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V6.S4, V6.S4
+	FMOVQ 16(R3), F0
+	WORD $0x0e61c003 // smull halves
+	WORD $0x4e61c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V7.S4, V7.S4
+	WORD $0x0e62c003 // smull halves
+	WORD $0x4e62c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V8.S4, V8.S4
+	FMOVQ 32(R3), F0
+	WORD $0x0e61c003 // smull halves
+	WORD $0x4e61c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V9.S4, V9.S4
+	WORD $0x0e62c003 // smull halves
+	WORD $0x4e62c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V10.S4, V10.S4
+	FMOVQ 48(R3), F0
+	WORD $0x0e61c003 // smull halves
+	WORD $0x4e61c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V11.S4, V11.S4
+	WORD $0x0e62c003 // smull halves
+	WORD $0x4e62c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V12.S4, V12.S4
+	FMOVQ 64(R3), F0
+	WORD $0x0e61c003 // smull halves
+	WORD $0x4e61c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V13.S4, V13.S4
+	WORD $0x0e62c003 // smull halves
+	WORD $0x4e62c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V14.S4, V14.S4
+	FMOVQ 80(R3), F0
+	WORD $0x0e61c003 // smull halves
+	WORD $0x4e61c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V15.S4, V15.S4
+	WORD $0x0e62c003 // smull halves
+	WORD $0x4e62c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V16.S4, V16.S4
+	FMOVQ 96(R3), F0
+	WORD $0x0e61c003 // smull halves
+	WORD $0x4e61c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V17.S4, V17.S4
+	WORD $0x0e62c003 // smull halves
+	WORD $0x4e62c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V18.S4, V18.S4
+	FMOVQ 112(R3), F0
+	WORD $0x0e61c003 // smull halves
+	WORD $0x4e61c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V19.S4, V19.S4
+	WORD $0x0e62c003 // smull halves
+	WORD $0x4e62c004 // smull2 halves
+	VADDP V4.S4, V3.S4, V3.S4
+	VADD V3.S4, V20.S4, V20.S4
+	ADD $256, R3
+	ADD $8, R4
+	ADD $-2, R5
+test2:
+	CMP $2, R5
+	BGE loop2
+	FMOVQ F5, 0(R0)
+	FMOVQ F6, 0(R1)
+	FMOVQ F7, 16(R0)
+	FMOVQ F8, 16(R1)
+	FMOVQ F9, 32(R0)
+	FMOVQ F10, 32(R1)
+	FMOVQ F11, 48(R0)
+	FMOVQ F12, 48(R1)
+	FMOVQ F13, 64(R0)
+	FMOVQ F14, 64(R1)
+	FMOVQ F15, 80(R0)
+	FMOVQ F16, 80(R1)
+	FMOVQ F17, 96(R0)
+	FMOVQ F18, 96(R1)
+	FMOVQ F19, 112(R0)
+	FMOVQ F20, 112(R1)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R2
+	RET

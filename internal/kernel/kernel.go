@@ -32,6 +32,9 @@ type set struct {
 	dot              func(a, b []int32) int64
 	pack             func(packed []byte, words []int32)
 	unpack           func(words []int32, packed []byte)
+	widen            func(words []int32, bytes []byte)
+	pairUp           func(pairs []int32, bytes []byte, stride int, ahead []byte)
+	mulPairs         func(low, high, weights, pairs []int32)
 }
 
 // active is the fastest set that this processor runs.

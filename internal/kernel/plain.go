@@ -11,6 +11,7 @@ var setPlain = set{
 	mulAdd: mulAddPlain, mulAddPacked: mulAddPackedPlain, addScaled: addScaledPlain,
 	forward: forwardPlain, inverse: inversePlain,
 	dot: dotPlain, pack: packPlain, unpack: unpackPlain,
+	widen: widenPlain, pairUp: pairUpPlain, mulPairs: mulPairsPlain,
 }
 
 func mulAddPlain(m *Modulus, dst, weights, matrix []int32) {

@@ -8,7 +8,7 @@ import "golang.org/x/sys/cpu"
 // GODEBUG=cpu.avx512f=off or cpu.avx2=off hides one.
 func supported() []set {
 	var sets []set
-	if cpu.X86.HasAVX512F {
+	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW {
 		sets = append(sets, setAVX512)
 	}
 	if cpu.X86.HasAVX2 {

@@ -21,10 +21,7 @@ type Query struct {
 // Ask encrypts a fixed-point unit vector, with fresh randomness.
 func (k *Secret) Ask(vector []int32) *Query {
 	seed := freshSeed()
-	return k.ask(vector, newPRF(seed[:], "query"))
-}
-
-func (k *Secret) ask(vector []int32, source prf) *Query {
+	source := newPRF(seed[:], "query")
 	q := &Query{vector: make([]int32, k.padded), digits: make([]int32, 2*groups*helpers)}
 	copy(q.vector, vector[:k.dimension])
 

@@ -15,7 +15,7 @@ type Indexer struct {
 	// tile is one group as [lane][width], and stored the same as [column][lane].
 	tile, stored []int32
 	fixed        []int32 // one vector
-	a, rho       []int32
+	a            []int32
 	weights      []int32 // r, as [check][group][lane]
 	extended     []int32
 	product      []int32 // Σ μ[j]·g[j][t], for each t
@@ -28,7 +28,7 @@ func (k *Secret) NewIndexer() *Indexer {
 		Secret: k,
 		plain:  words(scan.Rows * k.width), transformed: words(scan.Rows * k.width),
 		tile: words(lanes * k.width), stored: words(lanes * (helpers + k.dimension)),
-		fixed: words(k.padded), a: words(scan.Rows), rho: words(checks), weights: words(checks * scan.Rows),
+		fixed: words(k.padded), a: words(scan.Rows), weights: words(checks * scan.Rows),
 		extended: words(2 * lanes), product: words(rank),
 	}
 }
@@ -38,12 +38,7 @@ func (k *Secret) NewIndexer() *Indexer {
 // fixed-point unit vector written to dst. The returned seed is always fresh.
 func (x *Indexer) Index(block []byte, tag Tag, rows int, vector func(row int, dst []int32)) Seed {
 	seed := freshSeed()
-	x.index(block, tag, seed, rows, vector)
-	return seed
-}
-
-func (x *Indexer) index(block []byte, tag Tag, seed Seed, rows int, vector func(row int, dst []int32)) {
-	source := x.blockPRF(seed)
+	source := x.seeded(seed)
 	x.addNoise(source, rows, vector)
 	tileBytes, classWords := scan.TileBytes(x.dimension), groups*x.width
 	for i, l := range limbs() {
@@ -52,21 +47,22 @@ func (x *Indexer) index(block []byte, tag Tag, seed Seed, rows int, vector func(
 			copy(matrix, line(x.plain, class, classWords))
 			l.transform(matrix)
 		}
-		blockMasks(&x.random, source, i, x.a, x.rho)
+		x.random.seek(source, labelA, i, 0).uniform(x.a, l.Modulus)
 		clear(x.weights)
-		for check, rho := range x.rho {
+		for check, rho := range expand(source, labelRho, i, checks) {
 			factor := l.Factor(int64(rho))
 			l.AddScaled(line(x.weights, check, scan.Rows), line(x.lambda[i], check, scan.Rows), &factor)
 		}
 		for group := range groups {
 			x.encryptTile(i, l, group)
 			for check := range checks {
-				l.MulAdd(line(tag.part(i, check), group, x.width), line(x.weights, check*groups+group, lanes), x.tile)
+				l.MulAdd(line(tag[i], check*groups+group, x.width), line(x.weights, check*groups+group, lanes), x.tile)
 			}
 			transpose(x.stored, x.tile)
 			kernel.Pack(block[(i*groups+group)*tileBytes:][:tileBytes], x.stored)
 		}
 	}
+	return seed
 }
 
 // addNoise fills plain. The data's noise runs row by row and the helpers' class

@@ -69,7 +69,7 @@ func newIndex(rows [][]int32) index {
 		block, tag := make([]byte, scan.BlockBytes(x.dimension)), x.NewTag()
 		x.seeds = append(x.seeds, indexer.Index(block, tag, len(part), func(row int, dst []int32) { copy(dst, part[row]) }))
 		x.blocks = append(x.blocks, block)
-		x.tag.Add(tag)
+		_ = x.tag.Add(tag.Bytes())
 	}
 	return x
 }
@@ -208,19 +208,15 @@ func TestWordsOutOfRangeAreRefused(t *testing.T) {
 	for word, want := range map[int32]bool{scan.Q0 / 2: true, scan.Q0/2 + 1: false, -scan.Q0/2 - 1: false} {
 		y[3] = word
 		kernel.Pack(packed, y)
-		if got := new(receiver).unpack(y, packed); got != want {
+		if got := new(receiver).unpack(packed, scan.Limbs); got != want {
 			t.Errorf("word %d: accepted = %v", word, got)
 		}
 	}
 }
 
-func TestTagSurvivesStorage(t *testing.T) {
-	x := newIndex(vectors("random", 10, 5, RowScale))
-	if tag, err := x.ParseTag(x.tag.Bytes()); err != nil || !slices.Equal(tag, x.tag) {
-		t.Fatalf("ParseTag: %v", err)
-	}
-	if _, err := NewSecret(testKey, 50).ParseTag(x.tag.Bytes()); err == nil {
-		t.Fatal("a tag of another dimension was accepted")
+func TestTagOfAnotherDimensionIsRefused(t *testing.T) {
+	if err := NewSecret(testKey, 50).NewTag().Add(NewSecret(testKey, 5).NewTag().Bytes()); err == nil {
+		t.Fatal("accepted")
 	}
 }
 
@@ -236,7 +232,7 @@ func BenchmarkClient(b *testing.B) {
 		"index":   func() { indexer.Index(block, x.tag, len(rows), func(row int, dst []int32) { copy(dst, rows[row]) }) },
 		"ask":     func() { x.Ask(vector) },
 		"prepare": func() { x.NewRound(queries, x.seeds, x.tag) },
-		"receive": func() { round.received[0] = false; _ = round.Receive(0, answer) },
+		"receive": func() { round.ledger.received[0] = false; _ = round.Receive(0, answer) },
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

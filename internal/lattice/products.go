@@ -31,7 +31,7 @@ func (p *Products) Estimate(dst []float64, block int) {
 // Exact writes the products of some rows of a block, free of all noise.
 func (p *Products) Exact(dst []int64, block int, rows []int) {
 	const classWords = groups * helpers
-	k, source := p.secret, p.secret.blockPRF(p.seeds[block])
+	k, source := p.secret, p.secret.seeded(p.seeds[block])
 	scratch := kernel.Borrow(classWords + k.padded)
 	defer scratch.Return()
 	helperNoise, noise := scratch.Words[:classWords], scratch.Words[classWords:]

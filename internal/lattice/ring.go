@@ -57,18 +57,25 @@ func newLimb(m *kernel.Modulus, tables *ring.SubRing) *limb {
 }
 
 // transform takes centred coefficients to centred groups.
-func (l *limb) transform(matrix []int32) {
+func (l *limb) transform(matrix []int32) { l.forwardStages(matrix, l.forward) }
+
+func (l *limb) forwardStages(matrix []int32, roots []kernel.Factor) {
 	for n := 1; n < groups; n *= 2 {
-		l.Forward(matrix, l.forward[n:2*n])
+		l.Forward(matrix, roots[n:2*n])
 	}
 	l.Reduce(matrix)
 }
 
-// toShares takes centred groups to this limb's share of each coefficient.
-func (l *limb) toShares(matrix []int32) {
+// inverseStages takes centred groups to 128 times the coefficients, not centred.
+func (l *limb) inverseStages(matrix []int32) {
 	for n := groups / 2; n > 0; n /= 2 {
 		l.Inverse(matrix, l.backward[n:2*n])
 	}
+}
+
+// toShares takes centred groups to this limb's share of each coefficient.
+func (l *limb) toShares(matrix []int32) {
+	l.inverseStages(matrix)
 	l.AddScaled(matrix, matrix, &l.rescale)
 }
 

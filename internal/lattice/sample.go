@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/sottodb/sotto/internal/kernel"
+	"github.com/sottodb/sotto/internal/scan"
 )
 
 // Everything in this file is storage format.
@@ -26,9 +27,10 @@ const (
 	labelNoise  label = 6
 	labelHelper label = 7
 	labelZ      label = 8
+	labelPad    label = 9
 )
 
-// A prf is AES-256 in counter mode, with a label and a limb in the counter's top bytes.
+// A prf is AES-256 in counter mode, with a label and a limb or tile in the counter's top bytes.
 type prf struct{ cipher.Block }
 
 func newPRF(key []byte, purpose string) prf {
@@ -41,6 +43,13 @@ func newPRF(key []byte, purpose string) prf {
 		panic(err)
 	}
 	return prf{block}
+}
+
+// expand draws n residues of one limb.
+func expand(p prf, l label, limb, n int) []int32 {
+	words := make([]int32, n)
+	new(sampler).seek(p, l, limb, 0).uniform(words, scan.Moduli[limb])
+	return words
 }
 
 // A sampler reads one stream of a prf. It can be pointed at another, to reuse its buffer.

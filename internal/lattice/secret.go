@@ -1,6 +1,6 @@
 // Package lattice is the key holder's half of encrypted search: it builds index
-// blocks, asks queries, and checks and unmasks the answers. Names follow
-// docs/scheme.md.
+// blocks and shelves, asks queries, and checks and unmasks the answers. Names
+// follow docs/scheme.md and docs/private-reads.md.
 //
 // Matrices are flat slices of int32. A line of columns has the 48 helpers
 // first, digit by digit, then the vector's coordinates, then padding up to a
@@ -37,7 +37,7 @@ const (
 	checks = 3
 )
 
-// A Seed determines all the randomness of one block.
+// A Seed determines all the randomness of one block or shelf.
 type Seed [32]byte
 
 func freshSeed() (seed Seed) {
@@ -47,33 +47,24 @@ func freshSeed() (seed Seed) {
 
 // A Secret is a collection's key, expanded. It is safe for concurrent use.
 type Secret struct {
-	key       []byte
+	checker
 	dimension int
 	// padded is the dimension in whole rows, and width adds the helpers.
 	padded, width int
 
-	s      [scan.Limbs][]int32 // [group][15 − coefficient][width]
-	g      [scan.Limbs][]int32 // [group][t][padded]
-	lambda [scan.Limbs][]int32 // [check][group][lane]
+	s [scan.Limbs][]int32 // [group][15 − coefficient][width]
+	g [scan.Limbs][]int32 // [group][t][padded]
 	// gByColumn is g as [group][coordinate][t], which only indexing needs.
 	gByColumn func() [scan.Limbs][]int32
 }
 
 // NewSecret expands a 32-byte key for vectors of one dimension.
 func NewSecret(key []byte, dimension int) *Secret {
-	k := &Secret{key: key, dimension: dimension, padded: kernel.Padded(dimension)}
-	k.width = helpers + k.padded
-	source := newPRF(key, fmt.Sprint("secrets ", dimension))
-	eachLimb(func(i int, l *limb) {
-		var random sampler
-		expand := func(name label, n int) []int32 {
-			words := make([]int32, n)
-			random.seek(source, name, i, 0).uniform(words, l.Modulus)
-			return words
-		}
-		k.s[i] = expand(labelS, scan.Rows*k.width)
-		k.g[i] = expand(labelG, groups*rank*k.padded)
-		k.lambda[i] = expand(labelLambda, checks*scan.Rows)
+	source, padded := newPRF(key, fmt.Sprint("secrets ", dimension)), kernel.Padded(dimension)
+	k := &Secret{checker: newChecker(key, source, scan.Limbs), dimension: dimension, padded: padded, width: helpers + padded}
+	eachLimb(func(i int, _ *limb) {
+		k.s[i] = expand(source, labelS, i, scan.Rows*k.width)
+		k.g[i] = expand(source, labelG, i, groups*rank*padded)
 	})
 	k.gByColumn = sync.OnceValue(func() (byColumn [scan.Limbs][]int32) {
 		for i := range byColumn {
@@ -87,13 +78,8 @@ func NewSecret(key []byte, dimension int) *Secret {
 	return k
 }
 
-func (k *Secret) blockPRF(seed Seed) prf { return newPRF(k.key, "block "+string(seed[:])) }
-
-// blockMasks draws one limb of a block's a and its ρ for each check.
-func blockMasks(random *sampler, source prf, limb int, a, rho []int32) {
-	random.seek(source, labelA, limb, 0).uniform(a, scan.Moduli[limb])
-	random.seek(source, labelRho, limb, 0).uniform(rho, scan.Moduli[limb])
-}
+// NewTag is the tag of no blocks.
+func (k *Secret) NewTag() Tag { return newTag(scan.Limbs, groups*k.width) }
 
 // eachLimb works on the limbs side by side.
 func eachLimb(work func(i int, l *limb)) {

@@ -7,37 +7,40 @@ import (
 	"github.com/sottodb/sotto/internal/scan"
 )
 
-// A Tag is a secret summary of some blocks, from which the client predicts a
-// summary of their answers. It is laid out [limb][check][group][width].
-type Tag []int32
+// A Tag is a secret summary of some blocks or shelves, from which the client
+// predicts a summary of their answers. For each limb and check, it has the
+// shape of a query.
+type Tag [][]int32
 
-// NewTag is the tag of no blocks.
-func (k *Secret) NewTag() Tag { return make(Tag, scan.Limbs*checks*groups*k.width) }
-
-// ParseTag undoes [Tag.Bytes].
-func (k *Secret) ParseTag(packed []byte) (Tag, error) {
-	t := k.NewTag()
-	if len(packed) != kernel.PackedBytes(len(t)) {
-		return nil, fmt.Errorf("a tag of %d bytes does not fit dimension %d", len(packed), k.dimension)
+func newTag(limbs, queryWords int) Tag {
+	t := make(Tag, limbs)
+	for i := range t {
+		t[i] = make([]int32, checks*queryWords)
 	}
-	kernel.Unpack(t, packed)
-	return t, nil
+	return t
 }
 
 // Bytes packs the tag.
 func (t Tag) Bytes() []byte {
-	packed := make([]byte, kernel.PackedBytes(len(t)))
-	kernel.Pack(packed, t)
+	size := kernel.PackedBytes(len(t[0]))
+	packed := make([]byte, len(t)*size)
+	for i, words := range t {
+		kernel.Pack(packed[i*size:][:size], words)
+	}
 	return packed
 }
 
-// Add makes t cover other's blocks too.
-func (t Tag) Add(other Tag) {
-	for i, l := range limbs() {
-		l.AddScaled(line(t, i, len(t)/scan.Limbs), line(other, i, len(t)/scan.Limbs), &l.digitWeights[0])
+// Add makes t cover the blocks of another tag too, given as its Bytes.
+func (t Tag) Add(packed []byte) error {
+	size := kernel.PackedBytes(len(t[0]))
+	if len(packed) != len(t)*size {
+		return fmt.Errorf("a tag has %d bytes instead of %d", len(packed), len(t)*size)
 	}
-}
-
-func (t Tag) part(limb, check int) []int32 {
-	return line(t, limb*checks+check, len(t)/(scan.Limbs*checks))
+	other := kernel.Borrow(len(t[0]))
+	defer other.Return()
+	for i, words := range t {
+		kernel.Unpack(other.Words, packed[i*size:][:size])
+		scan.Moduli[i].AddScaled(words, other.Words, &limbs()[i].digitWeights[0])
+	}
+	return nil
 }

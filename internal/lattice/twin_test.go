@@ -97,8 +97,7 @@ func (w twin) blockNoise(t *testing.T, x index, rows [][]int32) (noise [][]int32
 	for group := range groups {
 		kernel.Unpack(line(stored, group, columns*lanes), x.blocks[0][(w.limb*groups+group)*tileBytes:][:tileBytes])
 	}
-	masks := make([]int32, scan.Rows)
-	blockMasks(new(sampler), x.blockPRF(x.seeds[0]), w.limb, masks, nil)
+	masks := expand(x.seeded(x.seeds[0]), labelA, w.limb, scan.Rows)
 	a := w.poly(func(group, lane int) int32 { return masks[group*lanes+lane] })
 
 	plain := make([]ring.Poly, columns)
@@ -195,8 +194,7 @@ func TestMasksAndWeightsAreIndependent(t *testing.T) {
 	seen := map[int32]bool{}
 	for _, seed := range []Seed{{1}, {2}} {
 		for limb := range scan.Limbs {
-			a, rho := make([]int32, 8), make([]int32, checks)
-			blockMasks(new(sampler), k.blockPRF(seed), limb, a, rho)
+			a, rho := expand(k.seeded(seed), labelA, limb, 8), expand(k.seeded(seed), labelRho, limb, checks)
 			for _, word := range slices.Concat(a, rho) {
 				seen[word+scan.Moduli[limb].Q()/2] = true
 			}

@@ -1,5 +1,5 @@
 // Package scan is the keyless half of encrypted search: the shapes of blocks,
-// queries and answers, and the product of a block and a query.
+// shelves, queries and answers, and their products.
 //
 // A polynomial of degree 2,048 is held, for each limb, as 128 groups of 16
 // words: its remainders modulo X^16 − ζ, for the 128 roots ζ of Y^128 + 1. A
@@ -7,6 +7,7 @@
 package scan
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/sottodb/sotto/internal/kernel"
@@ -60,47 +61,57 @@ func NewBatch(dimension int, queries [][]byte) (*Batch, error) {
 	if dimension < 1 || dimension > MaxDimension {
 		return nil, fmt.Errorf("dimension %d is outside 1 to %d", dimension, MaxDimension)
 	}
+	unpacked, err := unpackQueries(queries, QueryWords(dimension))
+	if err != nil {
+		return nil, err
+	}
+	return &Batch{dimension, unpacked}, nil
+}
+
+func unpackQueries(queries [][]byte, words int) ([][]int32, error) {
 	if len(queries) == 0 {
-		return nil, fmt.Errorf("a scan needs a query")
+		return nil, errors.New("a scan needs a query")
 	}
-	b := &Batch{dimension: dimension}
+	unpacked := make([][]int32, len(queries))
 	for i, packed := range queries {
-		if len(packed) != QueryBytes(dimension) {
-			return nil, fmt.Errorf("query %d has %d bytes, and dimension %d needs %d",
-				i, len(packed), dimension, QueryBytes(dimension))
+		if len(packed) != kernel.PackedBytes(words) {
+			return nil, fmt.Errorf("query %d has %d bytes instead of %d", i, len(packed), kernel.PackedBytes(words))
 		}
-		words := make([]int32, QueryWords(dimension))
-		kernel.Unpack(words, packed)
-		b.queries = append(b.queries, words)
+		unpacked[i] = make([]int32, words)
+		kernel.Unpack(unpacked[i], packed)
 	}
-	return b, nil
+	return unpacked, nil
 }
 
 // Answer writes one packed answer for each query to dst.
 func (b *Batch) Answer(dst, block []byte) {
 	columns, tileBytes := Helpers+b.dimension, TileBytes(b.dimension)
-	scratch := kernel.Borrow(len(b.queries)*AnswerWords + columns*kernel.Lanes)
-	defer scratch.Return()
-	answers, unpacked := scratch.Words[:len(b.queries)*AnswerWords], scratch.Words[len(b.queries)*AnswerWords:]
-	clear(answers)
-
+	sums := kernel.Borrow(len(b.queries) * AnswerWords)
+	defer sums.Return()
+	clear(sums.Words)
 	for tile := range Limbs * Groups {
-		m, packed := Moduli[tile/Groups], block[tile*tileBytes:][:tileBytes]
-		// Unpacking once pays when enough queries read the tile from the cache.
-		shared := len(b.queries) > 2
-		if shared {
-			kernel.Unpack(unpacked, packed)
-		}
-		for i, query := range b.queries {
-			sums, weights := answers[i*AnswerWords+tile*kernel.Lanes:][:kernel.Lanes], query[tile*columns:][:columns]
-			if shared {
-				m.MulAdd(sums, weights, unpacked)
-			} else {
-				m.MulAddPacked(sums, weights, packed)
-			}
-		}
+		multiplyTile(Moduli[tile/Groups], sums.Words[tile*kernel.Lanes:], AnswerWords, b.queries, tile*columns, columns,
+			block[tile*tileBytes:][:tileBytes])
 	}
 	for i := range b.queries {
-		kernel.Pack(dst[i*AnswerBytes:][:AnswerBytes], answers[i*AnswerWords:][:AnswerWords])
+		kernel.Pack(dst[i*AnswerBytes:][:AnswerBytes], sums.Words[i*AnswerWords:][:AnswerWords])
+	}
+}
+
+// multiplyTile adds the product of a packed tile and some columns of each query
+// to a row of sums. The queries' rows lie stride words apart.
+func multiplyTile(m *kernel.Modulus, sums []int32, stride int, queries [][]int32, first, columns int, packed []byte) {
+	if len(queries) <= 2 {
+		for i, query := range queries {
+			m.MulAddPacked(sums[i*stride:][:kernel.Lanes], query[first:][:columns], packed)
+		}
+		return
+	}
+	// Unpacking once pays when enough queries read the tile from the cache.
+	tile := kernel.Borrow(columns * kernel.Lanes)
+	defer tile.Return()
+	kernel.Unpack(tile.Words, packed)
+	for i, query := range queries {
+		m.MulAdd(sums[i*stride:][:kernel.Lanes], query[first:][:columns], tile.Words)
 	}
 }

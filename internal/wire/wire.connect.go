@@ -43,6 +43,8 @@ const (
 	StoreDropProcedure = "/sotto.v1.Store/Drop"
 	// StoreScanProcedure is the procedure name of the Store's Scan RPC.
 	StoreScanProcedure = "/sotto.v1.Store/Scan"
+	// StoreFetchProcedure is the procedure name of the Store's Fetch RPC.
+	StoreFetchProcedure = "/sotto.v1.Store/Fetch"
 	// StoreVerifyProcedure is the procedure name of the Store's Verify RPC.
 	StoreVerifyProcedure = "/sotto.v1.Store/Verify"
 )
@@ -111,6 +113,13 @@ var (
 			Procedure:  StoreScanProcedure,
 		}
 	})
+	storeFetchSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeServer,
+			Schema:     File_internal_wire_wire_proto.Services().ByName("Store").Methods().ByName("Fetch"),
+			Procedure:  StoreFetchProcedure,
+		}
+	})
 	storeVerifySpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
@@ -132,7 +141,7 @@ type StoreClient interface {
 	End(context.Context, *EndRequest) (*EndResponse, error)
 	// Put stores one object durably.
 	Put(context.Context) (StorePutClientStream, error)
-	// Get reads one object.
+	// Get reads one object, or a range of it.
 	Get(context.Context, *GetRequest) (StoreGetClientStream, error)
 	// Commit replaces the head, if it is still the one that the caller read.
 	Commit(context.Context, *CommitRequest) (*CommitResponse, error)
@@ -140,6 +149,8 @@ type StoreClient interface {
 	Drop(context.Context, *DropRequest) (*DropResponse, error)
 	// Scan multiplies index blocks by encrypted queries.
 	Scan(context.Context, *ScanRequest) (StoreScanClientStream, error)
+	// Fetch multiplies shelves by encrypted choices of a column.
+	Fetch(context.Context, *FetchRequest) (StoreFetchClientStream, error)
 	// Verify hashes stored objects, to find damage without downloading them.
 	Verify(context.Context, *VerifyRequest) (*VerifyResponse, error)
 }
@@ -219,6 +230,26 @@ func (s StoreScanClientStream) Close() error {
 	return s.stream.Close()
 }
 
+// StoreFetchClientStream is the client stream for the Store's Fetch RPC.
+type StoreFetchClientStream struct {
+	stream connect.ClientStream
+}
+
+// Receive returns the next response message from the server.
+func (s StoreFetchClientStream) Receive() (*ScanResponse, error) {
+	var res ScanResponse
+	if err := s.stream.Receive(&res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+// Close releases the stream's resources. It is idempotent and is typically deferred to clean up a
+// stream abandoned before io.EOF.
+func (s StoreFetchClientStream) Close() error {
+	return s.stream.Close()
+}
+
 // StoreHandler is an implementation of the sotto.v1.Store service.
 type StoreHandler interface {
 	// List names the collections that the caller may read.
@@ -231,7 +262,7 @@ type StoreHandler interface {
 	End(context.Context, *EndRequest) (*EndResponse, error)
 	// Put stores one object durably.
 	Put(context.Context, StorePutServerStream) (*PutResponse, error)
-	// Get reads one object.
+	// Get reads one object, or a range of it.
 	Get(context.Context, *GetRequest, StoreGetServerStream) error
 	// Commit replaces the head, if it is still the one that the caller read.
 	Commit(context.Context, *CommitRequest) (*CommitResponse, error)
@@ -239,6 +270,8 @@ type StoreHandler interface {
 	Drop(context.Context, *DropRequest) (*DropResponse, error)
 	// Scan multiplies index blocks by encrypted queries.
 	Scan(context.Context, *ScanRequest, StoreScanServerStream) error
+	// Fetch multiplies shelves by encrypted choices of a column.
+	Fetch(context.Context, *FetchRequest, StoreFetchServerStream) error
 	// Verify hashes stored objects, to find damage without downloading them.
 	Verify(context.Context, *VerifyRequest) (*VerifyResponse, error)
 }
@@ -256,6 +289,7 @@ func RegisterStoreHandler(server *connect.Server, svc StoreHandler) {
 		connect.Method{Spec: storeCommitSpec(), Handler: adapter.commit},
 		connect.Method{Spec: storeDropSpec(), Handler: adapter.drop},
 		connect.Method{Spec: storeScanSpec(), Handler: adapter.scan},
+		connect.Method{Spec: storeFetchSpec(), Handler: adapter.fetch},
 		connect.Method{Spec: storeVerifySpec(), Handler: adapter.verify},
 	)
 }
@@ -304,6 +338,21 @@ func (s StoreScanServerStream) Send(res *ScanResponse) error {
 	return s.stream.Send(res)
 }
 
+// StoreFetchServerStream is the server stream for the Store's Fetch RPC.
+type StoreFetchServerStream struct {
+	stream connect.ServerStream
+}
+
+// SendHeaders flushes the response headers without a message. The first Send does this implicitly.
+func (s StoreFetchServerStream) SendHeaders() error {
+	return s.stream.SendHeaders()
+}
+
+// Send sends a response message to the client.
+func (s StoreFetchServerStream) Send(res *ScanResponse) error {
+	return s.stream.Send(res)
+}
+
 // UnimplementedStoreHandler returns CodeUnimplemented from all methods.
 type UnimplementedStoreHandler struct{}
 
@@ -341,6 +390,10 @@ func (UnimplementedStoreHandler) Drop(context.Context, *DropRequest) (*DropRespo
 
 func (UnimplementedStoreHandler) Scan(context.Context, *ScanRequest, StoreScanServerStream) error {
 	return connect.NewError(connect.CodeUnimplemented, "sotto.v1.Store.Scan is not implemented")
+}
+
+func (UnimplementedStoreHandler) Fetch(context.Context, *FetchRequest, StoreFetchServerStream) error {
+	return connect.NewError(connect.CodeUnimplemented, "sotto.v1.Store.Fetch is not implemented")
 }
 
 func (UnimplementedStoreHandler) Verify(context.Context, *VerifyRequest) (*VerifyResponse, error) {
@@ -421,6 +474,14 @@ func (c *storeClient) Scan(ctx context.Context, req *ScanRequest) (StoreScanClie
 		return StoreScanClientStream{}, err
 	}
 	return StoreScanClientStream{stream: stream}, nil
+}
+
+func (c *storeClient) Fetch(ctx context.Context, req *FetchRequest) (StoreFetchClientStream, error) {
+	stream, err := c.client.CallServerStream(ctx, storeFetchSpec(), req)
+	if err != nil {
+		return StoreFetchClientStream{}, err
+	}
+	return StoreFetchClientStream{stream: stream}, nil
 }
 
 func (c *storeClient) Verify(ctx context.Context, req *VerifyRequest) (*VerifyResponse, error) {
@@ -527,6 +588,14 @@ func (h storeHandler) scan(ctx context.Context, _ connect.Spec, stream connect.S
 		return err
 	}
 	return h.svc.Scan(ctx, &req, StoreScanServerStream{stream: stream})
+}
+
+func (h storeHandler) fetch(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req FetchRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	return h.svc.Fetch(ctx, &req, StoreFetchServerStream{stream: stream})
 }
 
 func (h storeHandler) verify(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {

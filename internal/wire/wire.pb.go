@@ -608,9 +608,12 @@ func (*PutResponse) Descriptor() ([]byte, []int) {
 }
 
 type GetRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Collection    string                 `protobuf:"bytes,1,opt,name=collection,proto3" json:"collection,omitempty"`
-	Object        []byte                 `protobuf:"bytes,2,opt,name=object,proto3" json:"object,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Collection string                 `protobuf:"bytes,1,opt,name=collection,proto3" json:"collection,omitempty"`
+	Object     []byte                 `protobuf:"bytes,2,opt,name=object,proto3" json:"object,omitempty"`
+	Offset     uint64                 `protobuf:"varint,3,opt,name=offset,proto3" json:"offset,omitempty"`
+	// Zero means the rest.
+	Length        uint64 `protobuf:"varint,4,opt,name=length,proto3" json:"length,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -657,6 +660,20 @@ func (x *GetRequest) GetObject() []byte {
 		return x.Object
 	}
 	return nil
+}
+
+func (x *GetRequest) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *GetRequest) GetLength() uint64 {
+	if x != nil {
+		return x.Length
+	}
+	return 0
 }
 
 type GetResponse struct {
@@ -968,10 +985,81 @@ func (x *ScanRequest) GetQueries() [][]byte {
 	return nil
 }
 
-// A ScanResponse answers every query for a run of blocks. Runs come in any order.
+type FetchRequest struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Collection string                 `protobuf:"bytes,1,opt,name=collection,proto3" json:"collection,omitempty"`
+	// Names of shelves, and of their hints in the same order.
+	Shelves [][]byte `protobuf:"bytes,2,rep,name=shelves,proto3" json:"shelves,omitempty"`
+	Hints   [][]byte `protobuf:"bytes,3,rep,name=hints,proto3" json:"hints,omitempty"`
+	// Packed queries, which share one pass over the shelves.
+	Queries       [][]byte `protobuf:"bytes,4,rep,name=queries,proto3" json:"queries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FetchRequest) Reset() {
+	*x = FetchRequest{}
+	mi := &file_internal_wire_wire_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FetchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FetchRequest) ProtoMessage() {}
+
+func (x *FetchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_wire_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FetchRequest.ProtoReflect.Descriptor instead.
+func (*FetchRequest) Descriptor() ([]byte, []int) {
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *FetchRequest) GetCollection() string {
+	if x != nil {
+		return x.Collection
+	}
+	return ""
+}
+
+func (x *FetchRequest) GetShelves() [][]byte {
+	if x != nil {
+		return x.Shelves
+	}
+	return nil
+}
+
+func (x *FetchRequest) GetHints() [][]byte {
+	if x != nil {
+		return x.Hints
+	}
+	return nil
+}
+
+func (x *FetchRequest) GetQueries() [][]byte {
+	if x != nil {
+		return x.Queries
+	}
+	return nil
+}
+
+// A ScanResponse answers every query for a run of blocks or shelves. Runs come
+// in any order.
 type ScanResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Position of the run's first block in ScanRequest.blocks.
+	// Position of the run's first block in the request.
 	First uint32 `protobuf:"varint,1,opt,name=first,proto3" json:"first,omitempty"`
 	// For each block of the run, for each query, one packed answer.
 	Answers       []byte `protobuf:"bytes,2,opt,name=answers,proto3" json:"answers,omitempty"`
@@ -981,7 +1069,7 @@ type ScanResponse struct {
 
 func (x *ScanResponse) Reset() {
 	*x = ScanResponse{}
-	mi := &file_internal_wire_wire_proto_msgTypes[18]
+	mi := &file_internal_wire_wire_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -993,7 +1081,7 @@ func (x *ScanResponse) String() string {
 func (*ScanResponse) ProtoMessage() {}
 
 func (x *ScanResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[18]
+	mi := &file_internal_wire_wire_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1006,7 +1094,7 @@ func (x *ScanResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScanResponse.ProtoReflect.Descriptor instead.
 func (*ScanResponse) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{18}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ScanResponse) GetFirst() uint32 {
@@ -1033,7 +1121,7 @@ type VerifyRequest struct {
 
 func (x *VerifyRequest) Reset() {
 	*x = VerifyRequest{}
-	mi := &file_internal_wire_wire_proto_msgTypes[19]
+	mi := &file_internal_wire_wire_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1045,7 +1133,7 @@ func (x *VerifyRequest) String() string {
 func (*VerifyRequest) ProtoMessage() {}
 
 func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[19]
+	mi := &file_internal_wire_wire_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1058,7 +1146,7 @@ func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
 func (*VerifyRequest) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{19}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *VerifyRequest) GetCollection() string {
@@ -1085,7 +1173,7 @@ type VerifyResponse struct {
 
 func (x *VerifyResponse) Reset() {
 	*x = VerifyResponse{}
-	mi := &file_internal_wire_wire_proto_msgTypes[20]
+	mi := &file_internal_wire_wire_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1097,7 +1185,7 @@ func (x *VerifyResponse) String() string {
 func (*VerifyResponse) ProtoMessage() {}
 
 func (x *VerifyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[20]
+	mi := &file_internal_wire_wire_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1110,7 +1198,7 @@ func (x *VerifyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyResponse.ProtoReflect.Descriptor instead.
 func (*VerifyResponse) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{20}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *VerifyResponse) GetDamaged() [][]byte {
@@ -1167,13 +1255,15 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\x06object\x18\x03 \x01(\fR\x06object\x12\x12\n" +
 	"\x04size\x18\x04 \x01(\x04R\x04size\x12\x12\n" +
 	"\x04data\x18\x05 \x01(\fR\x04data\"\r\n" +
-	"\vPutResponse\"D\n" +
+	"\vPutResponse\"t\n" +
 	"\n" +
 	"GetRequest\x12\x1e\n" +
 	"\n" +
 	"collection\x18\x01 \x01(\tR\n" +
 	"collection\x12\x16\n" +
-	"\x06object\x18\x02 \x01(\fR\x06object\"!\n" +
+	"\x06object\x18\x02 \x01(\fR\x06object\x12\x16\n" +
+	"\x06offset\x18\x03 \x01(\x04R\x06offset\x12\x16\n" +
+	"\x06length\x18\x04 \x01(\x04R\x06length\"!\n" +
 	"\vGetResponse\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\"u\n" +
 	"\rCommitRequest\x12\x1e\n" +
@@ -1196,6 +1286,13 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"collection\x12\x1c\n" +
 	"\tdimension\x18\x02 \x01(\rR\tdimension\x12\x16\n" +
 	"\x06blocks\x18\x03 \x03(\fR\x06blocks\x12\x18\n" +
+	"\aqueries\x18\x04 \x03(\fR\aqueries\"x\n" +
+	"\fFetchRequest\x12\x1e\n" +
+	"\n" +
+	"collection\x18\x01 \x01(\tR\n" +
+	"collection\x12\x18\n" +
+	"\ashelves\x18\x02 \x03(\fR\ashelves\x12\x14\n" +
+	"\x05hints\x18\x03 \x03(\fR\x05hints\x12\x18\n" +
 	"\aqueries\x18\x04 \x03(\fR\aqueries\">\n" +
 	"\fScanResponse\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\rR\x05first\x12\x18\n" +
@@ -1206,7 +1303,7 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"collection\x12\x18\n" +
 	"\aobjects\x18\x02 \x03(\fR\aobjects\"*\n" +
 	"\x0eVerifyResponse\x12\x18\n" +
-	"\adamaged\x18\x01 \x03(\fR\adamaged2\xbc\x04\n" +
+	"\adamaged\x18\x01 \x03(\fR\adamaged2\xf7\x04\n" +
 	"\x05Store\x125\n" +
 	"\x04List\x12\x15.sotto.v1.ListRequest\x1a\x16.sotto.v1.ListResponse\x128\n" +
 	"\x05Begin\x12\x16.sotto.v1.BeginRequest\x1a\x17.sotto.v1.BeginResponse\x128\n" +
@@ -1216,7 +1313,8 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\x03Get\x12\x14.sotto.v1.GetRequest\x1a\x15.sotto.v1.GetResponse0\x01\x12;\n" +
 	"\x06Commit\x12\x17.sotto.v1.CommitRequest\x1a\x18.sotto.v1.CommitResponse\x125\n" +
 	"\x04Drop\x12\x15.sotto.v1.DropRequest\x1a\x16.sotto.v1.DropResponse\x127\n" +
-	"\x04Scan\x12\x15.sotto.v1.ScanRequest\x1a\x16.sotto.v1.ScanResponse0\x01\x12;\n" +
+	"\x04Scan\x12\x15.sotto.v1.ScanRequest\x1a\x16.sotto.v1.ScanResponse0\x01\x129\n" +
+	"\x05Fetch\x12\x16.sotto.v1.FetchRequest\x1a\x16.sotto.v1.ScanResponse0\x01\x12;\n" +
 	"\x06Verify\x12\x17.sotto.v1.VerifyRequest\x1a\x18.sotto.v1.VerifyResponseB(Z&github.com/sottodb/sotto/internal/wireb\x06proto3"
 
 var (
@@ -1231,7 +1329,7 @@ func file_internal_wire_wire_proto_rawDescGZIP() []byte {
 	return file_internal_wire_wire_proto_rawDescData
 }
 
-var file_internal_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_internal_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_internal_wire_wire_proto_goTypes = []any{
 	(*Head)(nil),           // 0: sotto.v1.Head
 	(*ListRequest)(nil),    // 1: sotto.v1.ListRequest
@@ -1251,9 +1349,10 @@ var file_internal_wire_wire_proto_goTypes = []any{
 	(*DropRequest)(nil),    // 15: sotto.v1.DropRequest
 	(*DropResponse)(nil),   // 16: sotto.v1.DropResponse
 	(*ScanRequest)(nil),    // 17: sotto.v1.ScanRequest
-	(*ScanResponse)(nil),   // 18: sotto.v1.ScanResponse
-	(*VerifyRequest)(nil),  // 19: sotto.v1.VerifyRequest
-	(*VerifyResponse)(nil), // 20: sotto.v1.VerifyResponse
+	(*FetchRequest)(nil),   // 18: sotto.v1.FetchRequest
+	(*ScanResponse)(nil),   // 19: sotto.v1.ScanResponse
+	(*VerifyRequest)(nil),  // 20: sotto.v1.VerifyRequest
+	(*VerifyResponse)(nil), // 21: sotto.v1.VerifyResponse
 }
 var file_internal_wire_wire_proto_depIdxs = []int32{
 	1,  // 0: sotto.v1.Store.List:input_type -> sotto.v1.ListRequest
@@ -1265,19 +1364,21 @@ var file_internal_wire_wire_proto_depIdxs = []int32{
 	13, // 6: sotto.v1.Store.Commit:input_type -> sotto.v1.CommitRequest
 	15, // 7: sotto.v1.Store.Drop:input_type -> sotto.v1.DropRequest
 	17, // 8: sotto.v1.Store.Scan:input_type -> sotto.v1.ScanRequest
-	19, // 9: sotto.v1.Store.Verify:input_type -> sotto.v1.VerifyRequest
-	2,  // 10: sotto.v1.Store.List:output_type -> sotto.v1.ListResponse
-	4,  // 11: sotto.v1.Store.Begin:output_type -> sotto.v1.BeginResponse
-	6,  // 12: sotto.v1.Store.Renew:output_type -> sotto.v1.RenewResponse
-	8,  // 13: sotto.v1.Store.End:output_type -> sotto.v1.EndResponse
-	10, // 14: sotto.v1.Store.Put:output_type -> sotto.v1.PutResponse
-	12, // 15: sotto.v1.Store.Get:output_type -> sotto.v1.GetResponse
-	14, // 16: sotto.v1.Store.Commit:output_type -> sotto.v1.CommitResponse
-	16, // 17: sotto.v1.Store.Drop:output_type -> sotto.v1.DropResponse
-	18, // 18: sotto.v1.Store.Scan:output_type -> sotto.v1.ScanResponse
-	20, // 19: sotto.v1.Store.Verify:output_type -> sotto.v1.VerifyResponse
-	10, // [10:20] is the sub-list for method output_type
-	0,  // [0:10] is the sub-list for method input_type
+	18, // 9: sotto.v1.Store.Fetch:input_type -> sotto.v1.FetchRequest
+	20, // 10: sotto.v1.Store.Verify:input_type -> sotto.v1.VerifyRequest
+	2,  // 11: sotto.v1.Store.List:output_type -> sotto.v1.ListResponse
+	4,  // 12: sotto.v1.Store.Begin:output_type -> sotto.v1.BeginResponse
+	6,  // 13: sotto.v1.Store.Renew:output_type -> sotto.v1.RenewResponse
+	8,  // 14: sotto.v1.Store.End:output_type -> sotto.v1.EndResponse
+	10, // 15: sotto.v1.Store.Put:output_type -> sotto.v1.PutResponse
+	12, // 16: sotto.v1.Store.Get:output_type -> sotto.v1.GetResponse
+	14, // 17: sotto.v1.Store.Commit:output_type -> sotto.v1.CommitResponse
+	16, // 18: sotto.v1.Store.Drop:output_type -> sotto.v1.DropResponse
+	19, // 19: sotto.v1.Store.Scan:output_type -> sotto.v1.ScanResponse
+	19, // 20: sotto.v1.Store.Fetch:output_type -> sotto.v1.ScanResponse
+	21, // 21: sotto.v1.Store.Verify:output_type -> sotto.v1.VerifyResponse
+	11, // [11:22] is the sub-list for method output_type
+	0,  // [0:11] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -1294,7 +1395,7 @@ func file_internal_wire_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_wire_wire_proto_rawDesc), len(file_internal_wire_wire_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -11,7 +11,7 @@ const (
 	prefetchBytes = 1536
 )
 
-// kernels lists every kernel. The plain twins in ../plain.go say what each computes.
+// kernels lists every kernel. The plain twins in the parent folder say what each computes.
 var kernels = []struct {
 	name, params, result string
 	write                func(*function)
@@ -24,6 +24,9 @@ var kernels = []struct {
 	{"dot", "a []int32, b []int32", "int64", dot},
 	{"pack", "packed []byte, words []int32", "", pack},
 	{"unpack", "words []int32, packed []byte", "", unpack},
+	{"widen", "words []int32, bytes []byte", "", widen},
+	{"pairUp", "pairs []int32, bytes []byte, stride int, ahead []byte", "", pairUp},
+	{"mulPairs", "low []int32, high []int32, weights []int32, pairs []int32", "", mulPairs},
 }
 
 func mulAdd(f *function) {

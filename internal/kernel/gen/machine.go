@@ -27,6 +27,9 @@ const (
 	shiftLeft
 	shiftRight
 	shiftRightSigned
+	// These two treat a lane as two 16-bit halves.
+	shiftHalvesLeft
+	shiftHalvesRightSigned
 )
 
 // An isa writes the instructions of one architecture. Destinations come first.
@@ -53,6 +56,8 @@ type isa interface {
 	mulHigh(dst, a, b, scratch vec)
 	// mulAcc adds a·b to sums. If uniform, all lanes of b are equal; if not, b is lost.
 	mulAcc(sums wide, a, b, scratch vec, uniform bool)
+	// mulHalves adds the two products of the signed halves of a and b to sum.
+	mulHalves(sum, a, b vec, scratch [2]vec)
 	// split takes each sum apart into its two halves.
 	split(high, low vec, sums wide)
 	// total adds all the sums, which are lost, into the function's result.

@@ -9,11 +9,12 @@ var neonOps = map[op]string{
 	shiftLeft: "VSHL", shiftRight: "VUSHR",
 }
 
-// neonWords encodes the instructions that Go's assembler lacks, on 32-bit lanes.
+// neonWords encodes the instructions that Go's assembler lacks.
 var neonWords = map[string]uint32{
 	"mul": 0x4ea09c00, "sshr": 0x4f000400,
 	"smull": 0x0ea0c000, "smull2": 0x4ea0c000,
 	"smlal": 0x0ea08000, "smlal2": 0x4ea08000,
+	"smull halves": 0x0e60c000, "smull2 halves": 0x4e60c000,
 }
 
 func (n neon) word(name string, dst, a, b vec) {
@@ -63,11 +64,17 @@ func (n neon) lanes(o op, dst, a, b vec) {
 }
 
 func (n neon) shift(o op, dst, a vec, bits int) {
-	if o == shiftRightSigned {
-		n.word("sshr", dst, a, vec(64-bits)) // the shift sits where a third register would
-		return
+	// A signed shift encodes its lane size and distance where a third register would sit.
+	switch o {
+	case shiftRightSigned:
+		n.word("sshr", dst, a, vec(64-bits))
+	case shiftHalvesRightSigned:
+		n.word("sshr", dst, a, vec(32-bits))
+	case shiftHalvesLeft:
+		n.emit("VSHL $%d, V%d.H8, V%d.H8", bits, a, dst)
+	default:
+		n.emit("%s $%d, V%d.S4, V%d.S4", neonOps[o], bits, a, dst)
 	}
-	n.emit("%s $%d, V%d.S4, V%d.S4", neonOps[o], bits, a, dst)
 }
 
 func (n neon) mulHigh(dst, a, b, scratch vec) {
@@ -79,6 +86,13 @@ func (n neon) mulHigh(dst, a, b, scratch vec) {
 func (n neon) mulAcc(sums wide, a, b, _ vec, _ bool) {
 	n.word("smlal", sums[0], a, b)
 	n.word("smlal2", sums[1], a, b)
+}
+
+func (n neon) mulHalves(sum, a, b vec, scratch [2]vec) {
+	n.word("smull halves", scratch[0], a, b)
+	n.word("smull2 halves", scratch[1], a, b)
+	n.three("VADDP", "S4", scratch[0], scratch[0], scratch[1])
+	n.three("VADD", "S4", sum, sum, scratch[0])
 }
 
 func (n neon) split(high, low vec, sums wide) {

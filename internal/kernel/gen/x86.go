@@ -14,6 +14,7 @@ var x86Regs = []string{"BX", "CX", "DX", "SI", "DI", "R8", "R9", "R10", "R11", "
 var x86Ops = map[op]string{
 	add: "VPADDD", sub: "VPSUBD", xor: "VPXOR", minUnsigned: "VPMINUD", mulLow: "VPMULLD",
 	shiftLeft: "VPSLLD", shiftRight: "VPSRLD", shiftRightSigned: "VPSRAD",
+	shiftHalvesLeft: "VPSLLW", shiftHalvesRightSigned: "VPSRAW",
 }
 
 // pick chooses between the AVX2 and the AVX-512 spelling.
@@ -122,6 +123,11 @@ func (x x86) mulAcc(sums wide, a, b, scratch vec, uniform bool) {
 	}
 	x.three("VPMULDQ", scratch, scratch, b)
 	x.three("VPADDQ", sums[1], sums[1], scratch)
+}
+
+func (x x86) mulHalves(sum, a, b vec, scratch [2]vec) {
+	x.three("VPMADDWD", scratch[0], a, b)
+	x.three("VPADDD", sum, sum, scratch[0])
 }
 
 func (x x86) split(high, low vec, sums wide) {

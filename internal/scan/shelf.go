@@ -1,0 +1,105 @@
+package scan
+
+import (
+	"fmt"
+
+	"github.com/sottodb/sotto/internal/kernel"
+)
+
+// A shelf is a matrix of sealed bytes, one slot to a column, with a hint that
+// lets the client strip its query's mask. Its arithmetic is modulo Q0 alone.
+const (
+	// SlotBytes is the size of a column.
+	SlotBytes = Rows
+	// RunColumns columns share one polynomial of a query. A shelf has whole runs.
+	RunColumns = Groups
+	// MaxColumns is the width of a full shelf.
+	MaxColumns = 128 * RunColumns
+	// HintColumns is the width of a hint.
+	HintColumns = 2048
+
+	// HintTileBytes is the size of 16 rows of a hint: [column][lane], packed.
+	HintTileBytes = (HintColumns - HintColumns/7) * kernel.Lanes * 4
+	// HintBytes is the size of a hint.
+	HintBytes = Groups * HintTileBytes
+
+	// ReadWords is the length of a query: weights for the hint, then for the shelf.
+	ReadWords = HintColumns + MaxColumns
+	// ReadBytes is its packed size.
+	ReadBytes = 63232
+	// SlotAnswerBytes is the packed size of its answer, which has a word for each row.
+	SlotAnswerBytes = 7040
+)
+
+// Reads is some queries that share a pass over the shelves. It is safe for
+// concurrent use.
+type Reads struct {
+	forHint, forShelf [][]int32
+}
+
+// NewReads unpacks queries.
+func NewReads(queries [][]byte) (*Reads, error) {
+	unpacked, err := unpackQueries(queries, ReadWords)
+	if err != nil {
+		return nil, err
+	}
+	r := new(Reads)
+	for _, words := range unpacked {
+		kernel.SplitWeights(words[HintColumns:])
+		r.forHint, r.forShelf = append(r.forHint, words[:HintColumns]), append(r.forShelf, words[HintColumns:])
+	}
+	return r, nil
+}
+
+// CheckShelf reports why objects of these sizes are not a shelf and its hint.
+func CheckShelf(shelfBytes, hintBytes int) error {
+	if shelfBytes%(RunColumns*SlotBytes) != 0 || shelfBytes > MaxColumns*SlotBytes || hintBytes != HintBytes {
+		return fmt.Errorf("objects of %d and %d bytes are not a shelf and its hint", shelfBytes, hintBytes)
+	}
+	return nil
+}
+
+// Answer writes one packed answer for each query to dst.
+func (r *Reads) Answer(dst, shelf, hint []byte) {
+	sums := kernel.Borrow(len(r.forHint) * Rows)
+	defer sums.Return()
+	clear(sums.Words)
+	for tile := range Groups {
+		multiplyTile(Moduli[0], sums.Words[tile*kernel.Lanes:], Rows, r.forHint, 0, HintColumns,
+			hint[tile*HintTileBytes:][:HintTileBytes])
+	}
+	r.multiplyShelf(sums.Words, shelf)
+	for i := range r.forHint {
+		kernel.Pack(dst[i*SlotAnswerBytes:][:SlotAnswerBytes], sums.Words[i*Rows:][:Rows])
+	}
+}
+
+// multiplyShelf takes one line from each slot of a run at a time, which fits
+// the first cache, while it prefetches the next run.
+func (r *Reads) multiplyShelf(sums []int32, shelf []byte) {
+	const line, runBytes, pairWords = kernel.LineBytes, RunColumns * SlotBytes, RunColumns / 2 * kernel.LineBytes
+	const runsPerReduction = kernel.MaxByteTerms / RunColumns
+	scratch := kernel.Borrow(pairWords + 2*len(sums))
+	defer scratch.Return()
+	clear(scratch.Words)
+	pairs, low, high := scratch.Words[:pairWords], scratch.Words[pairWords:][:len(sums)], scratch.Words[pairWords+len(sums):]
+	m := Moduli[0]
+	one, shift := m.Factor(1), m.Factor(1<<kernel.SplitBits)
+
+	runs := len(shelf) / runBytes
+	for run := range runs {
+		next := shelf[min(run+1, runs-1)*runBytes:]
+		for row := 0; row < Rows; row += line {
+			kernel.PairUp(pairs, shelf[run*runBytes+row:], SlotBytes, next[row*RunColumns:])
+			for i, weights := range r.forShelf {
+				kernel.MulPairs(low[i*Rows+row:][:line], high[i*Rows+row:][:line], weights[run*RunColumns:][:RunColumns], pairs)
+			}
+		}
+		if (run+1)%runsPerReduction == 0 || run == runs-1 {
+			m.AddScaled(sums, low, &one)
+			m.AddScaled(sums, high, &shift)
+			clear(low)
+			clear(high)
+		}
+	}
+}
