@@ -30,6 +30,7 @@ var everyCall = []struct {
 	}},
 	{"Renew", RoleRead, func(x txn) error { return errOf(x.renew()) }},
 	{"Get", RoleRead, func(x txn) error { return errOf(x.get(nameOf(block(1)))) }},
+	{"Fetch", RoleRead, func(x txn) error { return errOf(x.fetch(x.fetchRequest())) }},
 	{"Scan", RoleRead, func(x txn) error { return errOf(x.scan(x.scanRequest(nameOf(block(1))))) }},
 	{"Verify", RoleRead, func(x txn) error { return errOf(x.verify(nameOf(one))) }},
 	{"Put", RoleWrite, func(x txn) error { return x.put(one) }},

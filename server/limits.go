@@ -13,7 +13,7 @@ import (
 func maxRequestBytes(procedure string) int {
 	const small = 16 << 10 // Enough for wire.MaxVerifyObjects names.
 	switch procedure {
-	case wire.StoreScanProcedure:
+	case wire.StoreScanProcedure, wire.StoreFetchProcedure:
 		return wire.MaxMessageBytes
 	case wire.StoreCommitProcedure:
 		return wire.MaxHeadBytes + small
@@ -43,7 +43,7 @@ func newLanes(config Config) lanes {
 func (l lanes) run(ctx context.Context, procedure string, fn func() error) error {
 	lane := l.small
 	switch procedure {
-	case wire.StoreScanProcedure:
+	case wire.StoreScanProcedure, wire.StoreFetchProcedure:
 		lane = l.scans
 	case wire.StorePutProcedure, wire.StoreGetProcedure, wire.StoreCommitProcedure, wire.StoreVerifyProcedure:
 		lane = l.transfers

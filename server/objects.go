@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,10 +77,16 @@ func (s *service) Get(ctx context.Context, req *wire.GetRequest, stream wire.Sto
 		return err
 	}
 	defer object.Close()
+	size := uint64(object.Size())
+	if req.Offset > size || req.Length > size-req.Offset {
+		return fmt.Errorf("%v %w: it has %d bytes, and the range ends later", key, storage.ErrDamaged, size)
+	}
+	length := int64(cmp.Or(req.Length, size-req.Offset))
+	wanted := io.NewSectionReader(object, int64(req.Offset), length)
 	var chunk []byte
-	for left := object.Size(); left > 0; left -= int64(len(chunk)) {
+	for left := length; left > 0; left -= int64(len(chunk)) {
 		chunk = s.nextBuffer(chunk, int(min(left, wire.ChunkBytes)))
-		if _, err := io.ReadFull(object, chunk); err != nil {
+		if _, err := io.ReadFull(wanted, chunk); err != nil {
 			// Wrapping an io.EOF would look like the end of the stream to a caller in process.
 			return fmt.Errorf("%v %w: %s", key, storage.ErrDamaged, err.Error())
 		}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"sync"
@@ -18,21 +19,76 @@ func (s *service) Scan(ctx context.Context, req *wire.ScanRequest, stream wire.S
 	if err := authorize(ctx, RoleRead, req.Collection); err != nil {
 		return err
 	}
-	if err := checkScan(req); err != nil {
+	if req.Dimension < 1 || req.Dimension > scan.MaxDimension {
+		return invalid("an index has 1 to %d dimensions, not %d", scan.MaxDimension, req.Dimension)
+	}
+	if err := checkScan(req.Blocks, len(req.Queries), scan.QueryBytes(int(req.Dimension))); err != nil {
 		return err
 	}
 	batch, err := scan.NewBatch(int(req.Dimension), req.Queries)
 	if err != nil {
 		return invalid("%v", err)
 	}
+	size := scan.BlockBytes(int(req.Dimension))
+	return s.runScan(ctx, stream.Send, len(req.Blocks), len(req.Queries)*scan.AnswerBytes, func(i int, dst []byte) error {
+		return s.view(req.Collection, req.Blocks[i], size, func(block []byte) { batch.Answer(dst, block) })
+	})
+}
+
+func (s *service) Fetch(ctx context.Context, req *wire.FetchRequest, stream wire.StoreFetchServerStream) error {
+	if err := authorize(ctx, RoleRead, req.Collection); err != nil {
+		return err
+	}
+	if len(req.Hints) != len(req.Shelves) || len(req.Widths) != len(req.Shelves) {
+		return invalid("%d shelves came with %d hints and %d widths", len(req.Shelves), len(req.Hints), len(req.Widths))
+	}
+	for _, width := range req.Widths {
+		if width == 0 || width > scan.MaxColumns || width%scan.RunColumns != 0 {
+			return invalid("a shelf has a multiple of %d columns up to %d, not %d", scan.RunColumns, scan.MaxColumns, width)
+		}
+	}
+	if err := cmp.Or(checkScan(req.Shelves, len(req.Queries), scan.ReadBytes), checkNames(req.Hints...)); err != nil {
+		return err
+	}
+	reads, err := scan.NewReads(req.Queries)
+	if err != nil {
+		return invalid("%v", err)
+	}
+	return s.runScan(ctx, stream.Send, len(req.Shelves), len(req.Queries)*scan.SlotAnswerBytes, func(i int, dst []byte) error {
+		var inner error
+		outer := s.view(req.Collection, req.Hints[i], scan.HintBytes, func(hint []byte) {
+			inner = s.view(req.Collection, req.Shelves[i], int(req.Widths[i])*scan.SlotBytes, func(shelf []byte) {
+				reads.Answer(dst, shelf, hint)
+			})
+		})
+		return cmp.Or(outer, inner)
+	})
+}
+
+func (s *service) view(collection string, object []byte, size int, read func([]byte)) error {
+	s.scanned.Add(uint64(size))
+	return s.folder.View(keyOf(collection, object), size, read)
+}
+
+func checkScan(blocks [][]byte, queries, queryBytes int) error {
+	switch {
+	case queries < 1 || queries > wire.MaxScanQueries:
+		return invalid("a scan takes 1 to %d queries, not %d", wire.MaxScanQueries, queries)
+	case queries*queryBytes > wire.MaxScanQueryBytes:
+		return invalid("%d queries of %d bytes exceed the %d bytes that a scan takes", queries, queryBytes, wire.MaxScanQueryBytes)
+	case len(blocks) > wire.MaxScanBlocks:
+		return invalid("a scan takes up to %d blocks, not %d", wire.MaxScanBlocks, len(blocks))
+	}
+	return checkNames(blocks...)
+}
+
+// runScan has answer fill answerBytes for each block, on every core, and sends the results.
+func (s *service) runScan(ctx context.Context, send func(*wire.ScanResponse) error,
+	blocks, answerBytes int, answer func(block int, dst []byte) error,
+) error {
 	job := &scanJob{
-		service:     s,
-		req:         req,
-		stream:      stream,
-		batch:       batch,
-		blockBytes:  scan.BlockBytes(int(req.Dimension)),
-		answerBytes: len(req.Queries) * scan.AnswerBytes,
-		workers:     min(runtime.GOMAXPROCS(0), len(req.Blocks)),
+		service: s, answer: answer, stream: send,
+		blocks: blocks, answerBytes: answerBytes, workers: min(runtime.GOMAXPROCS(0), blocks),
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for range job.workers {
@@ -43,28 +99,12 @@ func (s *service) Scan(ctx context.Context, req *wire.ScanRequest, stream wire.S
 	return group.Wait()
 }
 
-func checkScan(req *wire.ScanRequest) error {
-	switch queries := len(req.Queries); {
-	case req.Dimension < 1 || req.Dimension > scan.MaxDimension:
-		return invalid("an index has 1 to %d dimensions, not %d", scan.MaxDimension, req.Dimension)
-	case queries < 1 || queries > wire.MaxScanQueries:
-		return invalid("a scan takes 1 to %d queries, not %d", wire.MaxScanQueries, queries)
-	case queries*scan.QueryBytes(int(req.Dimension)) > wire.MaxScanQueryBytes:
-		return invalid("%d queries of %d dimensions exceed the %d bytes that a scan takes",
-			queries, req.Dimension, wire.MaxScanQueryBytes)
-	case len(req.Blocks) > wire.MaxScanBlocks:
-		return invalid("a scan takes up to %d blocks, not %d", wire.MaxScanBlocks, len(req.Blocks))
-	}
-	return checkNames(req.Blocks...)
-}
-
 // A scanJob shares the blocks of one request among workers. Each worker sends
 // its own answers, so a slow client holds back one run for each worker, no more.
 type scanJob struct {
 	*service
-	req         *wire.ScanRequest
-	batch       *scan.Batch
-	blockBytes  int
+	answer      func(block int, dst []byte) error
+	blocks      int
 	answerBytes int // for one block
 	workers     int
 
@@ -72,29 +112,25 @@ type scanJob struct {
 	claimed  int
 
 	sending sync.Mutex
-	stream  wire.StoreScanServerStream
+	stream  func(*wire.ScanResponse) error
 }
 
 func (j *scanJob) work(ctx context.Context) error {
 	var answers []byte
 	for {
-		first, blocks := j.claim()
-		if len(blocks) == 0 {
+		first, count := j.claim()
+		if count == 0 {
 			return nil
 		}
-		answers = j.nextBuffer(answers, len(blocks)*j.answerBytes)
-		for i, name := range blocks {
+		answers = j.nextBuffer(answers, count*j.answerBytes)
+		for i := range count {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			err := j.folder.View(keyOf(j.req.Collection, name), j.blockBytes, func(block []byte) {
-				j.batch.Answer(answers[i*j.answerBytes:][:j.answerBytes], block)
-			})
-			if err != nil {
+			if err := j.answer(first+i, answers[i*j.answerBytes:][:j.answerBytes]); err != nil {
 				return err
 			}
 		}
-		j.scanned.Add(uint64(len(blocks) * j.blockBytes))
 		if err := j.send(&wire.ScanResponse{First: uint32(first), Answers: answers}); err != nil {
 			return err
 		}
@@ -103,18 +139,17 @@ func (j *scanJob) work(ctx context.Context) error {
 
 // claim takes the next run. Runs shrink towards the end, so that the workers
 // finish together however few blocks there are.
-func (j *scanJob) claim() (first int, blocks [][]byte) {
+func (j *scanJob) claim() (first, count int) {
 	j.claiming.Lock()
 	defer j.claiming.Unlock()
-	left := len(j.req.Blocks) - j.claimed
-	n := min(left, max(1, min(runBytes/j.answerBytes, left/(2*j.workers))))
-	first = j.claimed
-	j.claimed += n
-	return first, j.req.Blocks[first:j.claimed]
+	left := j.blocks - j.claimed
+	first, count = j.claimed, min(left, max(1, min(runBytes/j.answerBytes, left/(2*j.workers))))
+	j.claimed += count
+	return first, count
 }
 
 func (j *scanJob) send(res *wire.ScanResponse) error {
 	j.sending.Lock()
 	defer j.sending.Unlock()
-	return j.stream.Send(res)
+	return j.stream(res)
 }

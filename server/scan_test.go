@@ -33,8 +33,25 @@ func (c client) scan(req *wire.ScanRequest) (runs []*wire.ScanResponse, err erro
 		return nil, err
 	}
 	defer stream.Close()
+	return gather(stream.Receive)
+}
+
+func (c client) fetchRequest() *wire.FetchRequest {
+	return &wire.FetchRequest{Collection: c.collection, Queries: [][]byte{random(0, scan.ReadBytes)}}
+}
+
+func (c client) fetch(req *wire.FetchRequest) ([]*wire.ScanResponse, error) {
+	stream, err := c.Fetch(c.ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	return gather(stream.Receive)
+}
+
+func gather(receive func() (*wire.ScanResponse, error)) (runs []*wire.ScanResponse, err error) {
 	for {
-		run, err := stream.Receive()
+		run, err := receive()
 		if errors.Is(err, io.EOF) {
 			slices.SortFunc(runs, func(a, b *wire.ScanResponse) int { return int(a.First) - int(b.First) })
 			return runs, nil
@@ -43,6 +60,30 @@ func (c client) scan(req *wire.ScanRequest) (runs []*wire.ScanResponse, err erro
 		}
 		runs = append(runs, run)
 	}
+}
+
+func TestFetchChecksItsShelves(t *testing.T) {
+	bothWays(t, func(t *testing.T, _ *Store, c client) {
+		shelf, hint := random(1, scan.RunColumns*scan.SlotBytes), random(2, scan.HintBytes)
+		check(t, c.write(shelf, hint))
+		req := c.fetchRequest()
+		req.Shelves, req.Hints = [][]byte{nameOf(shelf)}, [][]byte{nameOf(hint)}
+		wantCode(t, errOf(c.fetch(req)), connect.CodeInvalidArgument, "0 widths")
+		req.Widths = []uint32{100}
+		wantCode(t, errOf(c.fetch(req)), connect.CodeInvalidArgument, "not 100")
+		req.Widths[0] = 2 * scan.RunColumns
+		wantCode(t, errOf(c.fetch(req)), connect.CodeDataLoss, "bytes instead of")
+
+		req.Widths[0] = scan.RunColumns
+		runs, err := c.fetch(req)
+		check(t, err)
+		reads, err := scan.NewReads(req.Queries)
+		check(t, err)
+		want := make([]byte, scan.SlotAnswerBytes)
+		if reads.Answer(want, shelf, hint); len(runs) != 1 || !bytes.Equal(runs[0].Answers, want) {
+			t.Error("wrong answer")
+		}
+	})
 }
 
 func TestScanAnswersEveryBlockOnce(t *testing.T) {

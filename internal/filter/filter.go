@@ -16,6 +16,27 @@ type Filter struct {
 // Empty reports whether the filter has no condition on any field.
 func (f *Filter) Empty() bool { return f.empty }
 
+// Fields returns the path of every field that the filter looks at.
+func (f *Filter) Fields() []string { return appendFields(nil, f.root) }
+
+func appendFields(paths []string, n node) []string {
+	var parts []node
+	switch n := n.(type) {
+	case condition:
+		return append(paths, n.field.path)
+	case not:
+		parts = []node{n.node}
+	case and:
+		parts = n
+	case or:
+		parts = n
+	}
+	for _, part := range parts {
+		paths = appendFields(paths, part)
+	}
+	return paths
+}
+
 // Match reports whether a record passes the filter. Its metadata is a JSON
 // object, or empty for none.
 func (f *Filter) Match(metadata []byte) bool { return f.root.match(metadata) }

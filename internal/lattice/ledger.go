@@ -11,7 +11,7 @@ import (
 )
 
 // ErrForged is the only error of a round, whatever the server did.
-var ErrForged = errors.New("the store's answer failed its check")
+var ErrForged = errors.New("an answer failed its check")
 
 // A checker holds what blocks and shelves are both checked with.
 type checker struct {

@@ -44,3 +44,6 @@ func (t Tag) Add(packed []byte) error {
 	}
 	return nil
 }
+
+// Size is the length of the tag's Bytes.
+func (t Tag) Size() int { return len(t) * kernel.PackedBytes(len(t[0])) }

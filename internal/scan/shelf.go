@@ -1,10 +1,6 @@
 package scan
 
-import (
-	"fmt"
-
-	"github.com/sottodb/sotto/internal/kernel"
-)
+import "github.com/sottodb/sotto/internal/kernel"
 
 // A shelf is a matrix of sealed bytes, one slot to a column, with a hint that
 // lets the client strip its query's mask. Its arithmetic is modulo Q0 alone.
@@ -49,14 +45,6 @@ func NewReads(queries [][]byte) (*Reads, error) {
 		r.forHint, r.forShelf = append(r.forHint, words[:HintColumns]), append(r.forShelf, words[HintColumns:])
 	}
 	return r, nil
-}
-
-// CheckShelf reports why objects of these sizes are not a shelf and its hint.
-func CheckShelf(shelfBytes, hintBytes int) error {
-	if shelfBytes%(RunColumns*SlotBytes) != 0 || shelfBytes > MaxColumns*SlotBytes || hintBytes != HintBytes {
-		return fmt.Errorf("objects of %d and %d bytes are not a shelf and its hint", shelfBytes, hintBytes)
-	}
-	return nil
 }
 
 // Answer writes one packed answer for each query to dst.

@@ -988,11 +988,12 @@ func (x *ScanRequest) GetQueries() [][]byte {
 type FetchRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Collection string                 `protobuf:"bytes,1,opt,name=collection,proto3" json:"collection,omitempty"`
-	// Names of shelves, and of their hints in the same order.
+	// Names of shelves, and their hints and widths in the same order.
 	Shelves [][]byte `protobuf:"bytes,2,rep,name=shelves,proto3" json:"shelves,omitempty"`
 	Hints   [][]byte `protobuf:"bytes,3,rep,name=hints,proto3" json:"hints,omitempty"`
+	Widths  []uint32 `protobuf:"varint,4,rep,packed,name=widths,proto3" json:"widths,omitempty"`
 	// Packed queries, which share one pass over the shelves.
-	Queries       [][]byte `protobuf:"bytes,4,rep,name=queries,proto3" json:"queries,omitempty"`
+	Queries       [][]byte `protobuf:"bytes,5,rep,name=queries,proto3" json:"queries,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1044,6 +1045,13 @@ func (x *FetchRequest) GetShelves() [][]byte {
 func (x *FetchRequest) GetHints() [][]byte {
 	if x != nil {
 		return x.Hints
+	}
+	return nil
+}
+
+func (x *FetchRequest) GetWidths() []uint32 {
+	if x != nil {
+		return x.Widths
 	}
 	return nil
 }
@@ -1286,14 +1294,15 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"collection\x12\x1c\n" +
 	"\tdimension\x18\x02 \x01(\rR\tdimension\x12\x16\n" +
 	"\x06blocks\x18\x03 \x03(\fR\x06blocks\x12\x18\n" +
-	"\aqueries\x18\x04 \x03(\fR\aqueries\"x\n" +
+	"\aqueries\x18\x04 \x03(\fR\aqueries\"\x90\x01\n" +
 	"\fFetchRequest\x12\x1e\n" +
 	"\n" +
 	"collection\x18\x01 \x01(\tR\n" +
 	"collection\x12\x18\n" +
 	"\ashelves\x18\x02 \x03(\fR\ashelves\x12\x14\n" +
-	"\x05hints\x18\x03 \x03(\fR\x05hints\x12\x18\n" +
-	"\aqueries\x18\x04 \x03(\fR\aqueries\">\n" +
+	"\x05hints\x18\x03 \x03(\fR\x05hints\x12\x16\n" +
+	"\x06widths\x18\x04 \x03(\rR\x06widths\x12\x18\n" +
+	"\aqueries\x18\x05 \x03(\fR\aqueries\">\n" +
 	"\fScanResponse\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\rR\x05first\x12\x18\n" +
 	"\aanswers\x18\x02 \x01(\fR\aanswers\"I\n" +

@@ -1,0 +1,194 @@
+package sotto
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sottodb/sotto/internal/format"
+	"github.com/sottodb/sotto/internal/metric"
+	"github.com/sottodb/sotto/internal/scan"
+	"github.com/sottodb/sotto/internal/trust"
+	"github.com/sottodb/sotto/internal/wire"
+)
+
+// A Collection is a set of records with one dimension and one metric. It is
+// safe for concurrent use.
+type Collection struct {
+	db     *DB
+	name   string
+	memory trust.File
+
+	// last and loaded spare work when the store shows the same data again.
+	last    atomic.Pointer[snapshot]
+	loaded  atomic.Pointer[contents]
+	loading sync.Mutex
+	// committing and merging keep this process from racing with itself.
+	committing chan struct{}
+	merging    sync.Mutex
+}
+
+// A Metric is a measure of nearness.
+type Metric string
+
+// The metrics. A zero vector scores 0 with every other under Cosine and Dot.
+const (
+	Cosine Metric = "cosine"
+	Dot    Metric = "dot"
+	// L2 is the Euclidean distance.
+	L2 Metric = "l2"
+)
+
+// Settings are fixed when a collection is created. Its dimension is that of its
+// first record.
+type Settings struct {
+	// Metric defaults to Cosine.
+	Metric Metric
+	// Filterable names the top-level metadata fields that filters may use: all
+	// if nil, and none if empty. Every client downloads those fields of every
+	// record. The others are stored and returned with the document.
+	Filterable []string
+}
+
+// maxFilterableBytes keeps the names within the manifest's fixed padding.
+const maxFilterableBytes = 2 << 10
+
+// manifest is version 0 of a collection with these settings.
+func (s Settings) manifest() (*format.Manifest, error) {
+	m := &format.Manifest{Metric: string(cmp.Or(s.Metric, Cosine))}
+	if s.Filterable != nil {
+		m.Filterable = &format.Fields{Names: slices.Compact(slices.Sorted(slices.Values(s.Filterable)))}
+		if i := slices.IndexFunc(s.Filterable, func(name string) bool { return name == "" || strings.Contains(name, ".") }); i >= 0 {
+			return nil, fmt.Errorf("the filterable field %.80q must be a top-level name, with no dot", s.Filterable[i])
+		}
+		if names := strings.Join(m.Filterable.Names, ", "); len(names) > maxFilterableBytes {
+			return nil, fmt.Errorf("the filterable fields' names have %d bytes, and the limit is %d", len(names), maxFilterableBytes)
+		}
+	}
+	_, err := metric.Parse(m.Metric)
+	return m, err
+}
+
+func settingsOf(m *format.Manifest) Settings {
+	s := Settings{Metric: Metric(m.Metric)}
+	if m.Filterable != nil {
+		s.Filterable = append([]string{}, m.Filterable.Names...)
+	}
+	return s
+}
+
+// agree reports how the settings that are given differ from a collection's.
+func (s Settings) agree(m *format.Manifest) error {
+	wanted, err := s.manifest()
+	switch {
+	case err != nil:
+		return err
+	case s.Metric != "" && wanted.Metric != m.Metric:
+		return fmt.Errorf("the collection's metric is %s, not %s", m.Metric, wanted.Metric)
+	case s.Filterable != nil && !sameFields(wanted.Filterable, m.Filterable):
+		return errOtherFields
+	}
+	return nil
+}
+
+var errOtherFields = errors.New("the collection was created with other filterable fields")
+
+func sameFields(a, b *format.Fields) bool {
+	return (a == nil) == (b == nil) && slices.Equal(a.GetNames(), b.GetNames())
+}
+
+// Create makes an empty collection.
+func (c *Collection) Create(ctx context.Context, settings Settings) error {
+	w, err := c.begin(ctx, intent{create: &settings, explicit: true})
+	if err != nil {
+		return err
+	}
+	defer w.end()
+	return w.commit(ctx, func(*next) error {
+		if w.exists() {
+			return fmt.Errorf("collection %s %w", c.name, ErrExists)
+		}
+		return nil
+	})
+}
+
+// Drop deletes the collection and all its data, even if it is damaged or rolled
+// back. It refuses a collection that belongs to another key.
+func (c *Collection) Drop(ctx context.Context) error {
+	w, err := c.begin(ctx, intent{accept: true})
+	if err == nil {
+		w.end()
+	} else if !errors.Is(err, ErrIntegrity) && !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	dropped, err := c.db.link.Drop(ctx, c.name)
+	if err != nil {
+		return err
+	}
+	if !dropped {
+		return c.notFound()
+	}
+	c.last.Store(nil)
+	c.loaded.Store(nil)
+	return c.memory.Replace(trust.State{})
+}
+
+// Accept takes the collection as the store now has it, after a deliberate
+// restore, replacement or deletion has made calls fail with [ErrRollback].
+// Whatever was written since that state is given up.
+func (c *Collection) Accept(ctx context.Context) error {
+	w, err := c.begin(ctx, intent{accept: true})
+	if known, _ := c.memory.Read(); errors.Is(err, ErrNotFound) && known.ID != "" {
+		return c.memory.Replace(trust.State{})
+	} else if err != nil {
+		return err
+	}
+	defer w.end()
+	return c.memory.Replace(w.state())
+}
+
+// Info describes a collection.
+type Info struct {
+	Settings
+	// Dimension is 0 until the first record.
+	Dimension int
+	Count     int
+	// Indexed is how many of the records the server scans. The others are
+	// recent small writes, which the client scores itself.
+	Indexed int
+	// IndexBytes is the size of what one search scans.
+	IndexBytes int64
+	Segments   int
+	// Version counts writes, and Epoch counts keys.
+	Version, Epoch uint64
+	Format         int
+	// Owner is a fingerprint, and Recipients are public keys, the owner's first.
+	Owner      string
+	Recipients []string
+}
+
+// Info describes the collection.
+func (c *Collection) Info(ctx context.Context) (Info, error) {
+	w, v, err := c.read(ctx)
+	if err != nil {
+		return Info{}, err
+	}
+	defer w.end()
+	info := Info{
+		Settings: settingsOf(w.manifest), Dimension: w.scheme.Dimension, Count: v.Live.Len(),
+		Segments: len(v.Segments), Version: w.manifest.Version, Epoch: w.scheme.Keys.Epoch, Format: wire.Format,
+		Owner: w.scheme.Keys.Fingerprint(), Recipients: slices.Clone(w.scheme.Keys.Recipients),
+	}
+	for n, s := range v.Segments {
+		if !s.Tail {
+			info.Indexed += v.Live[n : n+1].Len()
+			info.IndexBytes += int64(s.Blocks) * int64(scan.BlockBytes(w.scheme.Dimension))
+		}
+	}
+	return info, nil
+}

@@ -1,0 +1,167 @@
+package sotto
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sottodb/sotto/internal/format"
+	"github.com/sottodb/sotto/internal/link"
+	"github.com/sottodb/sotto/internal/seal"
+	"github.com/sottodb/sotto/internal/segment"
+)
+
+const (
+	// historyLength is how many versions back a head proves its descent.
+	historyLength = 128
+	// maxFailures of the store end a commit. Losing a race is not a failure.
+	maxFailures = 3
+	// commitTimeout bounds one swap, which is not interrupted: its outcome would be unknown.
+	commitTimeout = time.Minute
+)
+
+// next is the version that a commit is about to write.
+type next struct {
+	*format.Manifest
+	keys *seal.Keys
+}
+
+// errUnchanged ends a commit that has nothing to write.
+var errUnchanged = errors.New("nothing to change")
+
+// commit applies change to the latest version, exactly once. It calls change
+// again, with the work refreshed, whenever another writer comes first.
+func (w *work) commit(ctx context.Context, change func(*next) error) error {
+	select {
+	case w.committing <- struct{}{}:
+		defer func() { <-w.committing }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	var doubtful []*snapshot // attempts that failed, and yet may have been applied
+	stale := w.last.Load() != w.snapshot
+	for attempt := 0; ; attempt++ {
+		if stale {
+			applied, err := w.reconsider(ctx, doubtful)
+			if err != nil {
+				return err
+			}
+			if applied {
+				// It may not be on disk yet, but it is once a later version is.
+				change = func(*next) error { return nil }
+			}
+		}
+		proposed, err := w.propose(ctx, change)
+		if errors.Is(err, errUnchanged) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		swapCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
+		swapped, err := w.lease.Commit(swapCtx, w.head, proposed.head)
+		cancel()
+		if swapped {
+			return w.adopt(proposed)
+		}
+		w.lease.Litter()
+		if link.Refused(err) && len(doubtful) == 0 {
+			return err
+		} else if err != nil {
+			if doubtful = append(doubtful, proposed); len(doubtful) == maxFailures {
+				return inDoubt(err)
+			}
+		}
+		stale = true
+		time.Sleep(rand.N(time.Millisecond << min(attempt, 6)))
+	}
+}
+
+func inDoubt(err error) error {
+	return fmt.Errorf("the store did not confirm the write, which is either wholly applied or not at all: %w", err)
+}
+
+// reconsider refreshes the work, and reports whether a doubtful attempt was applied.
+func (w *work) reconsider(ctx context.Context, doubtful []*snapshot) (applied bool, err error) {
+	if err := w.refresh(ctx); err != nil && len(doubtful) > 0 {
+		return false, inDoubt(err)
+	} else if err != nil {
+		return false, err
+	}
+	digests := append([][]byte{w.digest}, w.manifest.History...)
+	for _, attempt := range doubtful {
+		if w.manifest.Version < attempt.manifest.Version {
+			continue
+		}
+		since := w.manifest.Version - attempt.manifest.Version
+		if since >= uint64(len(digests)) {
+			return false, inDoubt(errors.New("too many writes have followed it to tell"))
+		}
+		applied = applied || bytes.Equal(digests[since], attempt.digest)
+	}
+	return applied, nil
+}
+
+// propose seals the version that follows the work's.
+func (w *work) propose(ctx context.Context, change func(*next) error) (*snapshot, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	n := &next{proto.CloneOf(w.manifest), w.scheme.Keys}
+	n.Version++
+	if w.exists() {
+		n.History = append([][]byte{w.digest}, n.History[:min(len(n.History), historyLength-1)]...)
+	}
+	if err := change(n); err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(n.Segments, func(s *format.Segment) bool { return s.Blocks > 0 }) {
+		n.Centre = nil
+	}
+	head, err := n.keys.SealHead(n.Manifest)
+	if err != nil {
+		return nil, err
+	}
+	s, err := newSnapshot(w.scheme, n.keys, n.Manifest)
+	if err != nil {
+		return nil, err
+	}
+	s.digest = seal.Digest(head)
+	s.head, err = proto.Marshal(head)
+	return s, err
+}
+
+// adopt makes a version that was just committed the work's.
+func (w *work) adopt(s *snapshot) error {
+	remember := w.memory.Advance
+	if known, err := w.memory.Read(); err == nil && !w.exists() && known.ID != s.state().ID {
+		remember = w.memory.Replace
+	}
+	w.snapshot = s
+	w.last.Store(s)
+	if err := remember(s.state()); err != nil {
+		return fmt.Errorf("the write was applied, but its version could not be remembered: %w", err)
+	}
+	return nil
+}
+
+// insert puts segments that state the facts of a version in their place.
+func (n *next) insert(version uint64, scheme *segment.Scheme, written ...segment.Written) {
+	at := len(n.Segments)
+	for at > 0 && n.Segments[at-1].Version > version {
+		at--
+	}
+	for i, w := range written {
+		described := proto.CloneOf(w.Segment)
+		described.Version = version
+		n.Segments = slices.Insert(n.Segments, at+i, described)
+		if described.Blocks > 0 {
+			n.Centre = scheme.Centre
+		}
+	}
+}

@@ -1,0 +1,175 @@
+// Package link is the client's end of the store protocol. It trusts nothing
+// that it receives: objects are checked against their names and bounded in size.
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"connectrpc.com/connect/v2"
+	"connectrpc.com/connect/v2/connecthttp"
+
+	"github.com/sottodb/sotto/internal/seal"
+	"github.com/sottodb/sotto/internal/wire"
+	"github.com/sottodb/sotto/server"
+)
+
+// A Link is a connection to one store. It is safe for concurrent use.
+type Link struct {
+	// Address is the store's URL or absolute path, in one spelling.
+	Address string
+	// Remote is false for a store in this process.
+	Remote bool
+
+	rpc    wire.StoreClient
+	cache  string // empty for a store in this process
+	close  func() error
+	ending sync.WaitGroup
+}
+
+// Options are the settings for a remote store.
+type Options struct {
+	Token          string
+	Client         *http.Client
+	AllowPlainHTTP bool
+	CacheFolder    string
+}
+
+// Open connects to a URL, or opens a folder. It does not use the network.
+func Open(store string, o Options) (*Link, error) {
+	if strings.Contains(store, "://") {
+		return openRemote(store, o)
+	}
+	if store == "" {
+		return nil, errors.New("no store given: name a folder or a server's URL")
+	}
+	folder, err := filepath.Abs(store)
+	if err != nil {
+		return nil, err
+	}
+	embedded, err := server.Open(folder)
+	if err != nil {
+		return nil, err
+	}
+	return &Link{Address: folder, rpc: wire.NewStoreClient(embedded.Local()), close: embedded.Close}, nil
+}
+
+func openRemote(store string, o Options) (*Link, error) {
+	u, err := url.Parse(store)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" {
+		return nil, errors.New("a store's URL has the form http://HOST:PORT or https://HOST:PORT, with no password or query")
+	}
+	u.Host, u.Fragment = strings.ToLower(u.Host), ""
+	address, err := netip.ParseAddr(u.Hostname())
+	if loopback := err == nil && address.IsLoopback() || u.Hostname() == "localhost"; u.Scheme == "http" && !loopback && !o.AllowPlainHTTP {
+		return nil, fmt.Errorf("plain HTTP to %s would show the access token to the network: use https, or allow plain HTTP", u.Host)
+	}
+	l := &Link{Address: strings.TrimRight(u.String(), "/"), Remote: true, cache: o.CacheFolder, close: func() error { return nil }}
+	client := o.Client
+	if client == nil {
+		client = newHTTPClient()
+		l.close = func() error { client.CloseIdleConnections(); return nil }
+	}
+	transport := connecthttp.NewTransport(withToken{client, o.Token}, l.Address,
+		connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(wire.MaxHeadBytes+wire.ChunkBytes))
+	l.rpc = wire.NewStoreClient(connect.NewClient(transport))
+	return l, nil
+}
+
+func newHTTPClient() *http.Client {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost, transport.DisableCompression = 64, true
+	transport.ResponseHeaderTimeout = 5 * time.Minute
+	return &http.Client{
+		Transport: transport,
+		// The store is untrusted, and has no business sending its client elsewhere.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+type withToken struct {
+	client *http.Client
+	token  string
+}
+
+func (c withToken) Do(req *http.Request) (*http.Response, error) {
+	if c.token != "" {
+		req.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	return c.client.Do(req)
+}
+
+// Close waits for leases that are ending, and releases the store.
+func (l *Link) Close() error {
+	l.ending.Wait()
+	return l.close()
+}
+
+// List names the collections that the store admits to.
+func (l *Link) List(ctx context.Context) ([]string, error) {
+	res, err := l.rpc.List(ctx, &wire.ListRequest{})
+	if err != nil {
+		return nil, explain(ctx, err)
+	}
+	for _, name := range res.Collections {
+		if err := wire.CheckCollection(name); err != nil {
+			return nil, fmt.Errorf("%w: %w", seal.ErrDamaged, err)
+		}
+	}
+	return res.Collections, nil
+}
+
+// Drop deletes a collection and its cache. It reports whether there was one.
+func (l *Link) Drop(ctx context.Context, collection string) (bool, error) {
+	l.ending.Wait() // our own leases would hold the clean-up back
+	_, err := l.rpc.Drop(ctx, &wire.DropRequest{Collection: collection})
+	if err != nil && connect.CodeOf(err) != connect.CodeNotFound {
+		return false, explain(ctx, err)
+	}
+	l.Prune(collection, nil)
+	return err == nil, nil
+}
+
+// explain maps a store's failure to the errors that callers test for.
+func explain(ctx context.Context, err error) error {
+	switch code := connect.CodeOf(err); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case code == connect.CodeDataLoss, code == connect.CodeNotFound:
+		return fmt.Errorf("%w: %w", seal.ErrDamaged, err)
+	}
+	return err
+}
+
+// A stream is a response of several messages.
+type stream[T any] interface {
+	Receive() (*T, error)
+	Close() error
+}
+
+// drain hands each message to use, and closes the stream.
+func drain[T any](ctx context.Context, s stream[T], use func(*T) error) error {
+	defer s.Close()
+	for {
+		message, err := s.Receive()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return explain(ctx, err)
+		}
+		if err := use(message); err != nil {
+			return err
+		}
+	}
+}

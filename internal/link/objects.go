@@ -1,0 +1,136 @@
+package link
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/sottodb/sotto/internal/seal"
+	"github.com/sottodb/sotto/internal/wire"
+)
+
+// Put stores an object and returns its name. The caller may reuse data after
+// a success, but not after an error.
+func (l *Lease) Put(ctx context.Context, data []byte) ([]byte, error) {
+	name := sha256.Sum256(data)
+	stream, err := l.rpc.Put(ctx)
+	if err != nil {
+		return nil, explain(ctx, err)
+	}
+	req := &wire.PutRequest{Collection: l.collection, Lease: l.id, Object: name[:], Size: uint64(len(data))}
+	for chunk := range slices.Chunk(data, wire.ChunkBytes) {
+		req.Data = chunk
+		if err = stream.Send(req); err != nil {
+			break
+		}
+		req = new(wire.PutRequest)
+	}
+	// When the store ends the stream early, its reason comes with the response.
+	if _, reason := stream.CloseAndReceive(); reason != nil || errors.Is(err, io.EOF) {
+		err = reason
+	}
+	return name[:], explain(ctx, err)
+}
+
+// Get reads a whole object of at most limit bytes, and checks it against its name.
+func (l *Lease) Get(ctx context.Context, name []byte, limit int) ([]byte, error) {
+	data, err := l.read(ctx, &wire.GetRequest{Object: name}, limit)
+	if err == nil && !named(data, name) {
+		return nil, fmt.Errorf("%w: object %x does not match its name", seal.ErrDamaged, name)
+	}
+	return data, err
+}
+
+// GetRange reads part of an object, unchecked.
+func (l *Lease) GetRange(ctx context.Context, name []byte, offset, length int) ([]byte, error) {
+	return l.read(ctx, &wire.GetRequest{Object: name, Offset: uint64(offset), Length: uint64(length)}, length)
+}
+
+func (l *Lease) read(ctx context.Context, req *wire.GetRequest, limit int) ([]byte, error) {
+	req.Collection = l.collection
+	stream, err := l.rpc.Get(ctx, req)
+	if err != nil {
+		return nil, explain(ctx, err)
+	}
+	var data []byte
+	err = drain(ctx, stream, func(res *wire.GetResponse) error {
+		switch {
+		case len(res.Data) == 0 || len(data)+len(res.Data) > limit:
+			return fmt.Errorf("%w: object %x has the wrong size", seal.ErrDamaged, req.Object)
+		case data == nil && len(res.Data) == wire.ChunkBytes:
+			data = make([]byte, 0, limit)
+		}
+		data = append(data, res.Data...)
+		return nil
+	})
+	return data, err
+}
+
+func named(data, name []byte) bool {
+	sum := sha256.Sum256(data)
+	return bytes.Equal(sum[:], name)
+}
+
+// Verify asks the store which objects are missing or damaged.
+func (l *Lease) Verify(ctx context.Context, names [][]byte) (damaged [][]byte, err error) {
+	// A few at a time, so that a slow disk stays within the store's time limit.
+	for some := range slices.Chunk(names, wire.MaxVerifyObjects/8) {
+		res, err := l.rpc.Verify(ctx, &wire.VerifyRequest{Collection: l.collection, Objects: some})
+		if err != nil {
+			return nil, explain(ctx, err)
+		}
+		damaged = append(damaged, res.Damaged...)
+	}
+	return damaged, nil
+}
+
+// Sync is Get through the cache. The cache only saves time: it holds what the
+// store holds, and an entry that is missing, torn or unwritable is read again.
+func (l *Lease) Sync(ctx context.Context, name []byte, limit int) ([]byte, error) {
+	if l.cache == "" {
+		return l.Get(ctx, name, limit)
+	}
+	path := filepath.Join(l.cacheFolder(l.collection), hex.EncodeToString(name))
+	if data, err := os.ReadFile(path); err == nil && named(data, name) {
+		return data, nil
+	}
+	data, err := l.Get(ctx, name, limit)
+	if err == nil && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
+		_ = os.WriteFile(path, data, 0o600)
+	}
+	return data, err
+}
+
+// Prune removes every cached object of a collection that keep does not name.
+func (l *Link) Prune(collection string, keep [][]byte) {
+	if l.cache == "" {
+		return
+	}
+	kept := map[string]bool{}
+	for _, name := range keep {
+		kept[hex.EncodeToString(name)] = true
+	}
+	folder := l.cacheFolder(collection)
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if !kept[entry.Name()] {
+			_ = os.Remove(filepath.Join(folder, entry.Name()))
+		}
+	}
+	_ = os.Remove(folder) // if it is empty
+}
+
+func (l *Link) cacheFolder(collection string) string { return filepath.Join(l.cache, l.FileName(collection)) }
+
+// FileName names a collection of this store among the client's own files.
+func (l *Link) FileName(collection string) string {
+	sum := sha256.Sum256([]byte(l.Address + "\x00" + collection))
+	return hex.EncodeToString(sum[:16])
+}

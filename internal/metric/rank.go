@@ -1,0 +1,122 @@
+package metric
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// A Ranking finds one query's best rows, from products that are at first known
+// only roughly. Sift every block, Settle each of the Candidates, and take the Best.
+type Ranking struct {
+	metric    Metric
+	query     Size
+	k         int
+	threshold *float64
+
+	// floor is a nearness that k rows are known to reach, or that the threshold demands.
+	floor      float64
+	candidates []Candidate
+	pruneAt    int
+}
+
+// A Candidate is a row that may be among the best.
+type Candidate struct {
+	Block, Row int32
+	size       Size
+	low, high  float64 // bounds of its nearness
+}
+
+// A Match is a row of the result.
+type Match struct {
+	Block, Row int
+	Score      float64
+}
+
+// NewRanking ranks for the k best rows whose score is at least the threshold,
+// if there is one, or whose distance is at most that.
+func NewRanking(m Metric, query Size, k int, threshold *float64) *Ranking {
+	r := &Ranking{metric: m, query: query, k: k, threshold: threshold, floor: math.Inf(-1), pruneAt: 256}
+	if threshold != nil {
+		r.floor = *threshold
+		if m == L2 {
+			r.floor = -*threshold * *threshold * (1 + 1e-12) // Best compares the roots
+		}
+	}
+	return r
+}
+
+// Sift looks at the rows of a block whose bit is set in allowed. Their
+// products are within slack of the estimates.
+func (r *Ranking) Sift(block int, estimates []float64, slack float64, sizes []Size, allowed []uint64) {
+	sizes = sizes[:len(estimates)]
+	for row, estimate := range estimates {
+		high := r.metric.nearness(estimate+slack, sizes[row], r.query)
+		if high < r.floor || allowed[row/64]>>(row%64)&1 == 0 {
+			continue
+		}
+		low := r.metric.nearness(estimate-slack, sizes[row], r.query)
+		r.candidates = append(r.candidates, Candidate{int32(block), int32(row), sizes[row], low, high})
+		if len(r.candidates) >= r.pruneAt {
+			r.prune()
+		}
+	}
+}
+
+// prune raises the floor to the k-th best lower bound, and drops what cannot
+// reach it. Nothing else limits the candidates: a cap would let noise choose.
+func (r *Ranking) prune() {
+	if len(r.candidates) >= r.k {
+		lows := make([]float64, len(r.candidates))
+		for i, c := range r.candidates {
+			lows[i] = c.low
+		}
+		slices.Sort(lows)
+		r.floor = max(r.floor, lows[len(lows)-r.k])
+	}
+	r.candidates = slices.DeleteFunc(r.candidates, func(c Candidate) bool { return c.high < r.floor })
+	r.pruneAt = 256 + 3*len(r.candidates)
+}
+
+// Candidates returns, for each block that has any, the candidates whose exact
+// product is still needed.
+func (r *Ranking) Candidates() (blocks [][]*Candidate) {
+	r.prune()
+	for i := range r.candidates {
+		c := &r.candidates[i]
+		if c.low == c.high {
+			continue
+		}
+		if len(blocks) == 0 || blocks[len(blocks)-1][0].Block != c.Block {
+			blocks = append(blocks, nil)
+		}
+		blocks[len(blocks)-1] = append(blocks[len(blocks)-1], c)
+	}
+	return blocks
+}
+
+// Settle gives a candidate its exact product. Different candidates may be settled at once.
+func (r *Ranking) Settle(c *Candidate, product int64) {
+	c.low = r.metric.nearness(float64(product), c.size, r.query)
+	c.high = c.low
+}
+
+// Best returns the result, nearest first, and ties by id.
+func (r *Ranking) Best(id func(block, row int) string) []Match {
+	r.prune()
+	slices.SortFunc(r.candidates, func(a, b Candidate) int {
+		if order := cmp.Compare(b.low, a.low); order != 0 {
+			return order
+		}
+		return cmp.Compare(id(int(a.Block), int(a.Row)), id(int(b.Block), int(b.Row)))
+	})
+	var matches []Match
+	for _, c := range r.candidates[:min(r.k, len(r.candidates))] {
+		score := r.metric.score(c.low)
+		if r.metric == L2 && r.threshold != nil && score > *r.threshold {
+			break
+		}
+		matches = append(matches, Match{int(c.Block), int(c.Row), score})
+	}
+	return matches
+}

@@ -1,0 +1,125 @@
+// Package trust remembers the latest state of each collection that a client has
+// seen, so that a store cannot show it an earlier one, or another collection.
+package trust
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/gofrs/flock"
+
+	"github.com/sottodb/sotto/internal/durable"
+)
+
+// ErrRollback reports a collection that is not a continuation of the one seen before.
+var ErrRollback = errors.New("the store's collection is not the one last seen")
+
+// A State identifies one version of a collection. The zero State is no collection.
+type State struct {
+	ID      string `json:"id,omitempty"`
+	Owner   string `json:"owner,omitempty"`
+	Epoch   uint64 `json:"epoch,omitempty"`
+	Version uint64 `json:"version,omitempty"`
+	Digest  []byte `json:"digest,omitempty"`
+}
+
+// A Memory is what a client knows of one name in one store.
+type Memory struct {
+	State
+	// Gone holds the ids of collections that had this name before.
+	Gone []string `json:"gone,omitempty"`
+}
+
+// Check refuses seen unless it continues the remembered state. History holds
+// the digests of the versions before seen, newest first.
+func (m Memory) Check(seen State, history [][]byte) error {
+	refuse := func(format string, args ...any) error {
+		return fmt.Errorf("%w: %s; if that is deliberate, as after a restore, accept it with `sotto accept`",
+			ErrRollback, fmt.Sprintf(format, args...))
+	}
+	switch {
+	case slices.Contains(m.Gone, seen.ID):
+		return refuse("it was dropped or replaced, and has come back")
+	case m.ID == "":
+		return nil
+	case seen.ID == "":
+		return refuse("it has disappeared")
+	case seen.ID != m.ID || seen.Owner != m.Owner:
+		return refuse("another collection has taken its name")
+	case seen.Epoch < m.Epoch:
+		return refuse("it is back under key %d, after key %d", seen.Epoch, m.Epoch)
+	case seen.Version < m.Version:
+		return refuse("it went back from version %d to %d", m.Version, seen.Version)
+	}
+	digests := append([][]byte{seen.Digest}, history...)
+	if since := seen.Version - m.Version; since < uint64(len(digests)) && !bytes.Equal(digests[since], m.Digest) {
+		return refuse("its version %d is a different one", m.Version)
+	}
+	return nil
+}
+
+// A File holds one Memory, for any number of processes.
+type File string
+
+// Read returns the memory, which is empty at first.
+func (f File) Read() (m Memory, err error) {
+	data, err := os.ReadFile(string(f))
+	if errors.Is(err, fs.ErrNotExist) {
+		return m, nil
+	} else if err != nil {
+		return m, err
+	}
+	if err := json.Unmarshal(data, &m); err != nil {
+		return m, fmt.Errorf("the state file %s is damaged, and deleting it trusts the store anew: %w", f, err)
+	}
+	return m, nil
+}
+
+// Advance remembers a state that passed Check, unless a later one is known by now.
+func (f File) Advance(seen State) error {
+	return f.update(func(m *Memory) bool {
+		later := m.ID == "" && !slices.Contains(m.Gone, seen.ID) || m.ID == seen.ID && m.Version < seen.Version
+		if later {
+			m.State = seen
+		}
+		return later
+	})
+}
+
+// Replace remembers a state whatever came before, and that any other collection is gone.
+func (f File) Replace(seen State) error {
+	return f.update(func(m *Memory) bool {
+		if m.ID != "" {
+			m.Gone = append(m.Gone, m.ID)
+		}
+		m.State, m.Gone = seen, slices.DeleteFunc(m.Gone, func(id string) bool { return id == seen.ID })
+		return true
+	})
+}
+
+func (f File) update(change func(*Memory) bool) error {
+	folder := filepath.Dir(string(f))
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return fmt.Errorf("make the state folder: %w", err)
+	}
+	lock := flock.New(filepath.Join(folder, "lock"))
+	if err := lock.Lock(); err != nil {
+		return fmt.Errorf("lock the state folder: %w", err)
+	}
+	defer lock.Close()
+	m, err := f.Read()
+	if err != nil || !change(&m) {
+		return err
+	}
+	data, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	return durable.WriteFile(string(f), data)
+}

@@ -1,0 +1,45 @@
+package view
+
+import (
+	"hash/maphash"
+	"math/bits"
+)
+
+// A table finds the latest put or deletion of an id. Unlike a map it holds no
+// strings, which makes it a third of the size and invisible to the collector.
+// A cell is 16 bits of the id's hash, the segment plus one, and the entry.
+type table []uint64
+
+const (
+	entryBits = 24
+	refBits   = 2 * entryBits
+)
+
+var tableSeed = maphash.MakeSeed()
+
+func newTable(entries int) table { return make(table, 1<<bits.Len(uint(entries+entries/2))) }
+
+// A spot is the cell that holds an id, or the empty one that would.
+type spot struct {
+	cell *uint64
+	hash uint64
+}
+
+func (t table) find(v *View, id string) spot {
+	hash := maphash.String(tableSeed, id)
+	for i := hash; ; i++ {
+		at := spot{&t[i&uint64(len(t)-1)], hash}
+		if r, found := at.ref(); !found || *at.cell>>refBits == hash>>refBits && v.ID(r) == id {
+			return at
+		}
+	}
+}
+
+func (s spot) ref() (Ref, bool) {
+	const mask = 1<<entryBits - 1
+	return Ref{int32(*s.cell>>entryBits&mask) - 1, int32(*s.cell & mask)}, *s.cell != 0
+}
+
+func (s spot) store(r Ref) {
+	*s.cell = s.hash>>refBits<<refBits | uint64(r.Segment+1)<<entryBits | uint64(r.Entry)
+}

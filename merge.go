@@ -1,0 +1,203 @@
+package sotto
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sottodb/sotto/internal/format"
+	"github.com/sottodb/sotto/internal/metric"
+	"github.com/sottodb/sotto/internal/seal"
+	"github.com/sottodb/sotto/internal/segment"
+	"github.com/sottodb/sotto/internal/view"
+)
+
+// A merge restates what some segments contribute to one version, and stands in
+// the manifest at that version. Writes that came meanwhile stand after it, so
+// a merge blocks no writer and loses nothing.
+
+// errOvertaken reports a merge whose segments another one replaced first.
+var errOvertaken = errors.New("another merge came first")
+
+// Compact indexes recent small writes, drops deleted and replaced records, and
+// rebuilds the index from the stored vectors, which also mends a damaged one.
+// Writes do the same by themselves when it is due, so nothing needs to call it.
+func (c *Collection) Compact(ctx context.Context) error { return c.rebuildNow(ctx, nil) }
+
+// A rotation returns the keys that a rebuild changes to.
+type rotation func(*seal.Keys) (*seal.Keys, error)
+
+func (c *Collection) rebuildNow(ctx context.Context, rotate rotation) (err error) {
+	c.merging.Lock()
+	defer c.merging.Unlock()
+	w, err := c.begin(ctx, intent{})
+	if err != nil {
+		return err
+	}
+	defer w.endWrite(&err)
+	for {
+		if err := w.rebuild(ctx, rotate); !errors.Is(err, errOvertaken) {
+			return err
+		}
+	}
+}
+
+// merge replaces some segments.
+func (w *work) merge(ctx context.Context, chosen func(*format.Segment) bool) error {
+	start := w.snapshot
+	others := slices.DeleteFunc(slices.Clone(start.manifest.Segments), chosen)
+	if len(others) == 0 {
+		return w.rebuild(ctx, nil)
+	}
+	w.lease.Litter()
+	v, err := w.load(ctx)
+	if err != nil {
+		return err
+	}
+	written, scheme, err := w.restate(ctx, v, chosen, start.scheme, others)
+	if err != nil {
+		return err
+	}
+	return w.commit(ctx, func(n *next) error {
+		before := len(n.Segments)
+		n.Segments = slices.DeleteFunc(n.Segments, func(s *format.Segment) bool {
+			return chosen(s) && slices.ContainsFunc(start.manifest.Segments, func(old *format.Segment) bool { return bytes.Equal(old.Seed, s.Seed) })
+		})
+		if before-len(n.Segments) != len(start.manifest.Segments)-len(others) || n.Rebuilt != start.manifest.Rebuilt ||
+			slices.ContainsFunc(written, func(s segment.Written) bool { return !w.scheme.Admits(scheme, s.Segment) }) {
+			return errOvertaken
+		}
+		n.insert(start.manifest.Version, scheme, written...)
+		return nil
+	})
+}
+
+// rebuild replaces every segment, around a new centre and perhaps under a new key.
+func (w *work) rebuild(ctx context.Context, rotate rotation) error {
+	w.lease.Litter()
+	start, keys := w.snapshot, w.scheme.Keys
+	v, err := w.load(ctx)
+	if err != nil {
+		return err
+	}
+	if rotate != nil {
+		if keys, err = rotate(keys); err != nil {
+			return err
+		}
+	}
+	centre, err := w.newCentre(ctx, v)
+	if err != nil {
+		return err
+	}
+	written, scheme, err := w.restate(ctx, v, nil, segment.NewScheme(v.scheme, keys, v.scheme.Metric, v.scheme.Dimension, centre), nil)
+	if err != nil {
+		return err
+	}
+
+	caughtUp := map[string][]segment.Written{}
+	return w.commit(ctx, func(n *next) error {
+		if n.Rebuilt != start.manifest.Rebuilt || n.Dimension != start.manifest.Dimension ||
+			!bytes.Equal(n.keys.Signed, start.scheme.Keys.Signed) {
+			return errOvertaken
+		}
+		later := slices.DeleteFunc(n.Segments, func(s *format.Segment) bool { return s.Version <= start.manifest.Version })
+		n.keys, n.Segments, n.Rebuilt = keys, nil, n.Version
+		n.insert(start.manifest.Version, scheme, written...)
+		for _, s := range later {
+			if scheme.Admits(w.scheme, s) {
+				n.insert(s.Version, w.scheme, segment.Written{Segment: s})
+				continue
+			}
+			if caughtUp[string(s.Seed)] == nil {
+				if caughtUp[string(s.Seed)], _, err = w.rewrite(ctx, s, w.scheme, scheme, n.Segments); err != nil {
+					return err
+				}
+			}
+			n.insert(s.Version, scheme, caughtUp[string(s.Seed)]...)
+		}
+		n.UntilReview = 0
+		n.scheduleReview(0)
+		return nil
+	})
+}
+
+// newCentre chooses a centre from records all over the collection.
+func (w *work) newCentre(ctx context.Context, v *contents) ([]float32, error) {
+	var sample []view.Ref
+	if v.scheme.Metric == metric.L2 {
+		records := slices.Collect(v.Live.All())
+		for _, i := range metric.Spread(len(records)) {
+			sample = append(sample, records[i])
+		}
+	}
+	// Every metric reads the same, since the store must not learn which it is.
+	f, err := w.fetchBy(ctx, segment.Download, v, sample, 1, parts{vectors: true})
+	if err != nil {
+		return nil, err
+	}
+	records, err := f.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return v.scheme.Metric.Centre(v.scheme.Dimension, len(records), func(i int) []float32 { return records[i].Vector }), nil
+}
+
+// restate writes the records of the chosen segments, or of all if chosen is
+// nil. After them come the deletions and patches that other segments still need.
+func (w *work) restate(ctx context.Context, v *contents, chosen func(*format.Segment) bool,
+	scheme *segment.Scheme, others []*format.Segment,
+) ([]segment.Written, *segment.Scheme, error) {
+	writer := segment.NewWriter(ctx, w.lease, scheme, w.db.layout, others)
+	defer writer.Close()
+	var needed []segment.Entry
+	for n, s := range v.Segments {
+		if chosen != nil && !chosen(s.Segment) {
+			continue
+		}
+		err := w.eachRecord(ctx, v, n, func(e segment.Entry, patched bool) error {
+			if patched && v.manifest.Filterable != nil { // the fields must be sorted into catalog and payload again
+				r, err := recordOf(e, patched)
+				if err != nil {
+					return err
+				}
+				if e, err = putEntry(r, scheme.Dimension, v.manifest.Filterable); err != nil {
+					return err
+				}
+			}
+			return writer.Add(e)
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+		if chosen != nil {
+			needed = append(needed, v.stillNeeded(n, chosen)...)
+		}
+	}
+	for _, e := range needed {
+		if err := writer.Add(e); err != nil {
+			return nil, nil, err
+		}
+	}
+	written, err := writer.Finish()
+	return written, writer.Scheme, err
+}
+
+// stillNeeded returns the n-th segment's deletions and patches that may bear on
+// a segment that is not chosen.
+func (v *contents) stillNeeded(n int, chosen func(*format.Segment) bool) (entries []segment.Entry) {
+	s := v.Segments[n]
+	for i, op := range s.Ops {
+		if op == segment.Put {
+			continue
+		}
+		this := view.Ref{Segment: int32(n), Entry: int32(i)}
+		latest, live := v.Find(s.ID(i))
+		patch, _ := v.Patch(latest)
+		if op == segment.Delete && latest == this ||
+			op == segment.Patch && live && patch == this && !chosen(v.Segments[latest.Segment].Segment) {
+			entries = append(entries, segment.Entry{Op: op, ID: s.ID(i), Metadata: s.Metadata(i)})
+		}
+	}
+	return entries
+}

@@ -1,0 +1,147 @@
+package sotto
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+
+	"github.com/sottodb/sotto/internal/filter"
+	"github.com/sottodb/sotto/internal/view"
+)
+
+// A Query asks for the records nearest to a vector.
+type Query struct {
+	Vector []float32
+	// K is the most hits to return. It must be at least 1.
+	K int
+	// Where is applied before the K best are chosen.
+	Where Filter
+	// Threshold, if set, is the lowest score to return or, under L2, the greatest distance.
+	Threshold *float64
+	// Documents and Vectors read those parts of the hits, without showing the
+	// server which. Metadata that is not filterable comes with Documents.
+	Documents, Vectors bool
+}
+
+// A Hit is a record that a search found.
+type Hit struct {
+	Record
+	// Score is the cosine or dot product, where higher is nearer. Under L2 it is
+	// the distance, where lower is nearer.
+	Score float64
+}
+
+// Search returns the nearest records, nearest first, and ties in the byte order
+// of their ids. Scores are computed in fixed point, and a cosine is off by
+// about 2e-5.
+func (c *Collection) Search(ctx context.Context, query Query) ([]Hit, error) {
+	hits, err := c.SearchBatch(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	return hits[0], nil
+}
+
+// SearchBatch answers many queries on one version. They share passes over the
+// index, which is several times faster than asking one by one.
+func (c *Collection) SearchBatch(ctx context.Context, queries ...Query) ([][]Hit, error) {
+	w, v, err := c.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer w.end()
+	filters, err := v.checkQueries(queries)
+	if err != nil {
+		return nil, err
+	}
+	var found [][]match
+	for some := range slices.Chunk(queries, v.queriesPerPass()) {
+		matches, err := w.searchOnce(ctx, v, some, filters[len(found):])
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, matches...)
+	}
+	return w.describe(ctx, v, queries, found)
+}
+
+// checkQueries compiles the filters. Neighbours with equal filters share one.
+func (v *contents) checkQueries(queries []Query) ([]*filter.Filter, error) {
+	filters := make([]*filter.Filter, len(queries))
+	for i, q := range queries {
+		err := checkVector(q.Vector, v.scheme.Dimension)
+		switch {
+		case err != nil:
+		case q.K < 1:
+			err = fmt.Errorf("k is %d, and must be at least 1", q.K)
+		case q.Threshold != nil && math.IsNaN(*q.Threshold):
+			err = errors.New("the threshold is NaN")
+		case i > 0 && reflect.DeepEqual(q.Where, queries[i-1].Where):
+			filters[i] = filters[i-1]
+		default:
+			filters[i], err = q.Where.compile(v.manifest.Filterable)
+		}
+		if err != nil && len(queries) > 1 {
+			return nil, fmt.Errorf("query %d: %w", i, err)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return filters, nil
+}
+
+// A match is a hit before it is read.
+type match struct {
+	view.Ref
+	score float64
+}
+
+// describe reads the hits. Each query counts for its full K, however few it found.
+func (w *work) describe(ctx context.Context, v *contents, queries []Query, found [][]match) ([][]Hit, error) {
+	// Queries that want the same parts share one read.
+	type group struct {
+		refs     []view.Ref
+		count    int
+		fetching *fetching
+		records  []Record
+	}
+	var groups []*group
+	byParts := map[parts]*group{}
+	for i, q := range queries {
+		p := parts{q.Vectors, q.Documents}
+		if byParts[p] == nil {
+			byParts[p] = &group{fetching: &fetching{parts: p}}
+			groups = append(groups, byParts[p])
+		}
+		g := byParts[p]
+		g.count += min(q.K, v.publicSize())
+		for _, m := range found[i] {
+			g.refs = append(g.refs, m.Ref)
+		}
+	}
+	var err error
+	for _, g := range groups {
+		if g.fetching, err = w.fetch(ctx, v, g.refs, g.count, g.fetching.parts); err != nil {
+			return nil, err
+		}
+	}
+	w.end()
+	for _, g := range groups {
+		if g.records, err = g.fetching.open(ctx); err != nil {
+			return nil, err
+		}
+	}
+
+	hits := make([][]Hit, len(queries))
+	for i, q := range queries {
+		g := byParts[parts{q.Vectors, q.Documents}]
+		for n, m := range found[i] {
+			hits[i] = append(hits[i], Hit{g.records[n], m.score})
+		}
+		g.records = g.records[len(found[i]):]
+	}
+	return hits, nil
+}
