@@ -127,7 +127,9 @@ func (l *Link) Prune(collection string, keep [][]byte) {
 	_ = os.Remove(folder) // if it is empty
 }
 
-func (l *Link) cacheFolder(collection string) string { return filepath.Join(l.cache, l.FileName(collection)) }
+func (l *Link) cacheFolder(collection string) string {
+	return filepath.Join(l.cache, l.FileName(collection))
+}
 
 // FileName names a collection of this store among the client's own files.
 func (l *Link) FileName(collection string) string {

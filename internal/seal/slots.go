@@ -30,10 +30,14 @@ func (k *Keys) Slots(seed []byte, part string) Slots {
 	return Slots{k.aead(fmt.Sprintf("segment %x %s", seed, part))}
 }
 
-func nonce(place int) []byte { return binary.BigEndian.AppendUint64(make([]byte, 4, 12), uint64(place)) }
+func nonce(place int) []byte {
+	return binary.BigEndian.AppendUint64(make([]byte, 4, 12), uint64(place))
+}
 
 // Seal encrypts the first SlotData bytes of a slot in place.
-func (s Slots) Seal(slot []byte, place int) { s.aead.Seal(slot[:0], nonce(place), slot[:SlotData], nil) }
+func (s Slots) Seal(slot []byte, place int) {
+	s.aead.Seal(slot[:0], nonce(place), slot[:SlotData], nil)
+}
 
 // Open appends the contents of a sealed slot to dst.
 func (s Slots) Open(dst, slot []byte, place int) ([]byte, error) {
