@@ -13,10 +13,14 @@ const (
 	MaxByteTerms = 2047
 )
 
-// Widen turns whole lines of bytes into words.
-func Widen(words []int32, bytes []byte) {
-	require(len(bytes)%LineBytes == 0 && len(words) == len(bytes))
-	active.widen(words, bytes)
+// Widen turns lines of bytes that start stride bytes apart into words.
+func Widen(words []int32, bytes []byte, stride int) {
+	require(len(words)%LineBytes == 0 && holdsLines(bytes, len(words)/LineBytes, stride))
+	active.widen(words, bytes, stride/4)
+}
+
+func holdsLines(bytes []byte, lines, stride int) bool {
+	return stride > 0 && stride%4 == 0 && len(bytes) >= (lines-1)*stride+LineBytes
 }
 
 // ByteOf is the position of the byte that becomes the given word.
@@ -41,8 +45,7 @@ func SplitWeights(weights []int32) {
 // PairUp widens lines that start stride bytes apart, and puts each two of them
 // in the halves of one line of words. Meanwhile it prefetches the start of ahead.
 func PairUp(pairs []int32, bytes []byte, stride int, ahead []byte) {
-	lines := 2 * len(pairs) / LineBytes
-	require(len(pairs)%LineBytes == 0 && stride%4 == 0 && stride > 0 && len(bytes) >= (lines-1)*stride+LineBytes)
+	require(len(pairs)%LineBytes == 0 && holdsLines(bytes, 2*len(pairs)/LineBytes, stride))
 	active.pairUp(pairs, bytes, stride/4, ahead)
 }
 
@@ -53,9 +56,9 @@ func MulPairs(low, high, weights, pairs []int32) {
 	active.mulPairs(low, high, weights, pairs)
 }
 
-func widenPlain(words []int32, bytes []byte) {
+func widenPlain(words []int32, bytes []byte, strideWords int) {
 	for i := range words {
-		words[i] = int32(int8(bytes[ByteOf(i)]))
+		words[i] = int32(int8(bytes[i/LineBytes*4*strideWords+ByteOf(i%LineBytes)]))
 	}
 }
 

@@ -17,10 +17,10 @@ func TestByteProductsAreExact(t *testing.T) {
 			if terms == MaxByteTerms-1 { // the largest sums that there can be
 				bytes, weights = slices.Repeat([]byte{0x80}, len(bytes)), slices.Repeat([]int32{-1<<26 + 1<<13}, terms)
 			}
-			want, line := make([]int64, LineBytes), make([]int32, LineBytes)
+			want, widened := make([]int64, LineBytes), make([]int32, terms*LineBytes)
+			Widen(widened, bytes, stride)
 			for term, w := range weights {
-				Widen(line, bytes[term*stride:][:LineBytes])
-				for i, word := range line {
+				for i, word := range widened[term*LineBytes:][:LineBytes] {
 					if word != int32(int8(bytes[term*stride+ByteOf(i)])) {
 						t.Fatalf("Widen: word %d of line %d is %d", i, term, word)
 					}

@@ -29,7 +29,7 @@ func packAVX2(packed []byte, words []int32)
 func unpackAVX2(words []int32, packed []byte)
 
 //go:noescape
-func widenAVX2(words []int32, bytes []byte)
+func widenAVX2(words []int32, bytes []byte, stride int)
 
 //go:noescape
 func pairUpAVX2(pairs []int32, bytes []byte, stride int, ahead []byte)
@@ -77,7 +77,7 @@ func packAVX512(packed []byte, words []int32)
 func unpackAVX512(words []int32, packed []byte)
 
 //go:noescape
-func widenAVX512(words []int32, bytes []byte)
+func widenAVX512(words []int32, bytes []byte, stride int)
 
 //go:noescape
 func pairUpAVX512(pairs []int32, bytes []byte, stride int, ahead []byte)

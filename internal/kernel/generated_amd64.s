@@ -866,10 +866,11 @@ test2:
 	VZEROUPPER
 	RET
 
-TEXT ·widenAVX2(SB), NOSPLIT, $0-48
+TEXT ·widenAVX2(SB), NOSPLIT, $0-56
 	MOVQ words_base+0(FP), BX
 	MOVQ bytes_base+24(FP), CX
-	MOVQ bytes_len+32(FP), DX
+	MOVQ stride+48(FP), DX
+	MOVQ words_len+8(FP), SI
 	JMP test1
 loop1:
 	VMOVDQU 0(CX), Y0
@@ -898,11 +899,11 @@ loop1:
 	VPSLLD $0, Y0, Y1
 	VPSRAD $24, Y1, Y1
 	VMOVDQU Y1, 224(BX)
-	ADDQ $64, CX
+	LEAQ (CX)(DX*4), CX
 	ADDQ $256, BX
-	ADDQ $-64, DX
+	ADDQ $-64, SI
 test1:
-	CMPQ DX, $64
+	CMPQ SI, $64
 	JGE loop1
 	VZEROUPPER
 	RET
@@ -1655,12 +1656,13 @@ test2:
 	VZEROUPPER
 	RET
 
-TEXT ·widenAVX512(SB), NOSPLIT, $0-48
+TEXT ·widenAVX512(SB), NOSPLIT, $0-56
 	MOVL $0xaaaa, AX
 	KMOVW AX, K1
 	MOVQ words_base+0(FP), BX
 	MOVQ bytes_base+24(FP), CX
-	MOVQ bytes_len+32(FP), DX
+	MOVQ stride+48(FP), DX
+	MOVQ words_len+8(FP), SI
 	JMP test1
 loop1:
 	VMOVDQU32 0(CX), Z0
@@ -1676,11 +1678,11 @@ loop1:
 	VPSLLD $0, Z0, Z1
 	VPSRAD $24, Z1, Z1
 	VMOVDQU32 Z1, 192(BX)
-	ADDQ $64, CX
+	LEAQ (CX)(DX*4), CX
 	ADDQ $256, BX
-	ADDQ $-64, DX
+	ADDQ $-64, SI
 test1:
-	CMPQ DX, $64
+	CMPQ SI, $64
 	JGE loop1
 	VZEROUPPER
 	RET

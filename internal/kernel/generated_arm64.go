@@ -29,7 +29,7 @@ func packNEON(packed []byte, words []int32)
 func unpackNEON(words []int32, packed []byte)
 
 //go:noescape
-func widenNEON(words []int32, bytes []byte)
+func widenNEON(words []int32, bytes []byte, stride int)
 
 //go:noescape
 func pairUpNEON(pairs []int32, bytes []byte, stride int, ahead []byte)

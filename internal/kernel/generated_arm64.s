@@ -1271,10 +1271,11 @@ test2:
 	BGE loop2
 	RET
 
-TEXT ·widenNEON(SB), NOSPLIT, $0-48
+TEXT ·widenNEON(SB), NOSPLIT, $0-56
 	MOVD words_base+0(FP), R0
 	MOVD bytes_base+24(FP), R1
-	MOVD bytes_len+32(FP), R2
+	MOVD stride+48(FP), R2
+	MOVD words_len+8(FP), R3
 	B test1
 loop1:
 	FMOVQ 0(R1), F0
@@ -1329,11 +1330,11 @@ loop1:
 	VSHL $0, V0.S4, V1.S4
 	WORD $0x4f280421 // sshr
 	FMOVQ F1, 240(R0)
-	ADD $64, R1
+	ADD R2<<2, R1
 	ADD $256, R0
-	ADD $-64, R2
+	ADD $-64, R3
 test1:
-	CMP $64, R2
+	CMP $64, R3
 	BGE loop1
 	RET
 

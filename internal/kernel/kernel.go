@@ -32,7 +32,7 @@ type set struct {
 	dot              func(a, b []int32) int64
 	pack             func(packed []byte, words []int32)
 	unpack           func(words []int32, packed []byte)
-	widen            func(words []int32, bytes []byte)
+	widen            func(words []int32, bytes []byte, stride int)
 	pairUp           func(pairs []int32, bytes []byte, stride int, ahead []byte)
 	mulPairs         func(low, high, weights, pairs []int32)
 }

@@ -42,8 +42,12 @@ func (x *Indexer) Index(block []byte, tag Tag, rows int, vector func(row int, ds
 	x.addNoise(source, rows, vector)
 	tileBytes, classWords := scan.TileBytes(x.dimension), groups*x.width
 	for i, l := range limbs() {
+		transformed := x.transformed
+		if i == scan.Limbs-1 {
+			transformed = x.plain // which nothing needs after this
+		}
 		for class := range lanes {
-			matrix := line(x.transformed, class, classWords)
+			matrix := line(transformed, class, classWords)
 			copy(matrix, line(x.plain, class, classWords))
 			l.transform(matrix)
 		}
@@ -54,7 +58,7 @@ func (x *Indexer) Index(block []byte, tag Tag, rows int, vector func(row int, ds
 			l.AddScaled(line(x.weights, check, scan.Rows), line(x.lambda[i], check, scan.Rows), &factor)
 		}
 		for group := range groups {
-			x.encryptTile(i, l, group)
+			x.encryptTile(transformed, i, group)
 			for check := range checks {
 				l.MulAdd(line(tag[i], check*groups+group, x.width), line(x.weights, check*groups+group, lanes), x.tile)
 			}
@@ -85,12 +89,13 @@ func (x *Indexer) addNoise(source prf, rows int, vector func(row int, dst []int3
 }
 
 // encryptTile computes one group of every column.
-func (x *Indexer) encryptTile(i int, l *limb, group int) {
+func (x *Indexer) encryptTile(transformed []int32, i, group int) {
+	l := limbs()[i]
 	s, g := line(x.s[i], group, lanes*x.width), line(x.gByColumn()[i], group, x.dimension*rank)
 	l.extend(x.extended, line(x.a, group, lanes), group)
 	for lane := range lanes {
 		columns := line(x.tile, lane, x.width)
-		copy(columns, line(x.transformed, lane*groups+group, x.width))
+		copy(columns, line(transformed, lane*groups+group, x.width))
 		clear(x.product)
 		l.MulAdd(x.product, columns[helpers:][:x.dimension], g)
 		for digit := range digits {

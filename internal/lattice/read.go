@@ -80,7 +80,7 @@ func (r *ReadRound) Finish() error { return r.ledger.settle() }
 // cost is nearly all the pad's, so reads of the same shelf belong in one call.
 func (k *ShelfSecret) Open(reads []*Read, shelf int, seed Seed) [][]byte {
 	source, m := k.seeded(seed), scan.Moduli[0]
-	pad := kernel.Borrow(scan.HintColumns * lanes)
+	pad := kernel.Borrow(tileWords)
 	defer pad.Return()
 	var random sampler
 	slots, sums := make([][]byte, len(reads)), make([][]int32, len(reads))

@@ -88,12 +88,25 @@ func (s *sampler) next(n int) []byte {
 // uniform fills dst with centred residues: the top 27 bits of each 32, unless
 // they are q or more. Timing tells only which draws were thrown away.
 func (s *sampler) uniform(dst []int32, m *kernel.Modulus) {
-	q := m.Q()
-	for n := 0; n < len(dst); {
-		for drawn := s.next(min(4*(len(dst)-n), chunkBytes)); len(drawn) >= 4; drawn = drawn[4:] {
-			if x := int32(binary.LittleEndian.Uint32(drawn) >> 5); x < q {
-				dst[n] = x - q/2
-				n++
+	q, lift := m.Q(), m.Q()-m.Q()/2
+	draw := func(b []byte) int32 { return int32(binary.LittleEndian.Uint32(b) >> 5) }
+	for len(dst) > 0 {
+		drawn := s.next(min(4*len(dst), chunkBytes))
+		for len(drawn) >= 4 {
+			// Nearly all draws are kept, so take four at a time while that works.
+			for len(drawn) >= 16 && len(dst) >= 4 {
+				a, b, c, d := draw(drawn)-q, draw(drawn[4:])-q, draw(drawn[8:])-q, draw(drawn[12:])-q
+				if a&b&c&d >= 0 {
+					break
+				}
+				dst[0], dst[1], dst[2], dst[3] = a+lift, b+lift, c+lift, d+lift
+				dst, drawn = dst[4:], drawn[16:]
+			}
+			if len(drawn) >= 4 {
+				if x := draw(drawn); x < q {
+					dst[0], dst = x-q/2, dst[1:]
+				}
+				drawn = drawn[4:]
 			}
 		}
 	}

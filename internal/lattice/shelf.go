@@ -9,6 +9,11 @@ const (
 	runs = scan.MaxColumns / scan.RunColumns
 	// byteScale lifts a byte to the top of a residue.
 	byteScale = (scan.Q0 + 128) / 256
+
+	lineRows  = kernel.LineBytes / lanes
+	tileWords = scan.HintColumns * lanes
+	// runStride has a spare line, so that the runs fall in different sets of the cache.
+	runStride = (groups + 1) * kernel.LineBytes
 )
 
 // A ShelfSecret is a collection's key for private reads, expanded. It is safe
@@ -30,29 +35,42 @@ func (k *ShelfSecret) NewTag() Tag { return newTag(1, scan.ReadWords) }
 // Shelve writes the hint of a shelf of sealed slots, and adds both to tag. The
 // returned seed is always fresh.
 func (k *ShelfSecret) Shelve(hint []byte, tag Tag, shelf []byte) Seed {
-	const lineRows = kernel.LineBytes / lanes
 	seed, l := freshSeed(), limbs()[0]
 	source, used := k.seeded(seed), len(shelf)/(scan.RunColumns*scan.SlotBytes)
-	scratch := kernel.Borrow(lineRows * groups * used * lanes)
+	scratch := kernel.Borrow(used*runStride + lineRows*(tileWords+used*lanes))
 	defer scratch.Return()
+	transformed, tiles, gathered := scratch.Words[:used*runStride], scratch.Words[used*runStride:], scratch.Words[used*runStride+lineRows*tileWords:]
 	var random sampler
-	tile, weighed := make([]int32, scan.HintColumns*lanes), make([]int64, checks*scan.ReadWords)
+	weighed := make([]int64, checks*scan.ReadWords)
 
-	for row := 0; row < scan.Rows; row += lanes {
-		if row%kernel.LineBytes == 0 {
-			transformLines(scratch.Words, shelf[row:], used)
+	// Each turn takes one line of every slot, which makes four tiles of the hint.
+	for first := 0; first < groups; first += lineRows {
+		for run := range used {
+			matrix := transformed[run*runStride:][:groups*kernel.LineBytes]
+			kernel.Widen(matrix, shelf[run*scan.RunColumns*scan.SlotBytes+first*lanes:], scan.SlotBytes)
+			// This is the adjoint of the inverse transform that makes a query.
+			l.forwardStages(matrix, l.backward)
 		}
-		transformed := line(scratch.Words, row/lanes%lineRows, groups*used*lanes)
-		drawPad(&random, source, row/lanes, tile)
-		for column := range scan.HintColumns {
-			l.MulAdd(line(tile, column, lanes), line(k.g, column, runs)[:used], line(transformed, column/rank, used*lanes))
-			k.weighColumn(weighed, column, row, line(tile, column, lanes))
+		for row := range lineRows {
+			drawPad(&random, source, first+row, line(tiles, row, tileWords))
 		}
-		kernel.Pack(hint[row/lanes*scan.HintTileBytes:][:scan.HintTileBytes], tile)
+		for group := range groups {
+			gatherGroup(gathered, transformed[group*kernel.LineBytes:], used)
+			for row := range lineRows {
+				for column := group * rank; column < (group+1)*rank; column++ {
+					words := line(tiles, row*scan.HintColumns+column, lanes)
+					l.MulAdd(words, line(k.g, column, runs)[:used], line(gathered, row, used*lanes))
+					k.weighColumn(weighed, column, (first+row)*lanes, words)
+				}
+			}
+		}
+		for row := range lineRows {
+			kernel.Pack(hint[(first+row)*scan.HintTileBytes:][:scan.HintTileBytes], line(tiles, row, tileWords))
+		}
 	}
 	for column := range used * scan.RunColumns {
-		kernel.Widen(tile[:scan.Rows], shelf[column*scan.SlotBytes:][:scan.SlotBytes])
-		k.weighColumn(weighed, scan.HintColumns+column, 0, tile[:scan.Rows])
+		kernel.Widen(tiles[:scan.Rows], shelf[column*scan.SlotBytes:], kernel.LineBytes)
+		k.weighColumn(weighed, scan.HintColumns+column, 0, tiles[:scan.Rows])
 	}
 
 	rho := expand(source, labelRho, 0, checks)
@@ -75,22 +93,13 @@ func drawPad(random *sampler, source prf, tile int, pad []int32) {
 	random.seek(source, labelPad, tile, 0).uniform(pad, scan.Moduli[0])
 }
 
-// transformLines takes the first line of every slot, and applies to each run
-// the adjoint of the inverse transform that makes a query. It writes
-// [row of the line][group][run][lane].
-func transformLines(dst []int32, shelf []byte, used int) {
-	const width = kernel.LineBytes
-	l, scratch := limbs()[0], kernel.Borrow(groups*width)
-	defer scratch.Return()
-	matrix := scratch.Words
+// gatherGroup takes one line from each transformed run, and writes [row of the line][run][lane].
+func gatherGroup(dst, transformed []int32, used int) {
 	for run := range used {
-		for n := range groups {
-			kernel.Widen(line(matrix, n, width), shelf[(run*groups+n)*scan.SlotBytes:][:width])
-		}
-		l.forwardStages(matrix, l.backward)
-		for at := range len(matrix) / lanes {
-			group, row := at/(width/lanes), at%(width/lanes)
-			*(*[lanes]int32)(dst[((row*groups+group)*used+run)*lanes:]) = [lanes]int32(matrix[at*lanes:])
+		for row := range lineRows {
+			// Going by a local array lets the compiler copy inline.
+			words := [lanes]int32(transformed[run*runStride+row*lanes:])
+			*(*[lanes]int32)(dst[(row*used+run)*lanes:]) = words
 		}
 	}
 }

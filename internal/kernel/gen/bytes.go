@@ -5,8 +5,8 @@ package main
 
 func widen(f *function) {
 	x, y := f.vec(), f.vec()
-	words, bytes := f.arg("words_base"), f.arg("bytes_base")
-	f.loop(f.arg("bytes_len"), rowBytes, func() {
+	words, bytes, stride := f.arg("words_base"), f.arg("bytes_base"), f.arg("stride")
+	f.loop(f.arg("words_len"), 4*rowWords, func() {
 		f.eachPart(func(_, offset int) {
 			f.load(x, bytes, offset)
 			for k := range 4 {
@@ -15,7 +15,7 @@ func widen(f *function) {
 				f.store(words, k*rowBytes+offset, y)
 			}
 		})
-		f.addConst(bytes, rowBytes)
+		f.addWords(bytes, stride)
 		f.addConst(words, 4*rowBytes)
 	})
 }

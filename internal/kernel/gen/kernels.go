@@ -24,7 +24,7 @@ var kernels = []struct {
 	{"dot", "a []int32, b []int32", "int64", dot},
 	{"pack", "packed []byte, words []int32", "", pack},
 	{"unpack", "words []int32, packed []byte", "", unpack},
-	{"widen", "words []int32, bytes []byte", "", widen},
+	{"widen", "words []int32, bytes []byte, stride int", "", widen},
 	{"pairUp", "pairs []int32, bytes []byte, stride int, ahead []byte", "", pairUp},
 	{"mulPairs", "low []int32, high []int32, weights []int32, pairs []int32", "", mulPairs},
 }

@@ -1,0 +1,96 @@
+// Bench measures Sotto beside its peers, in one run on one machine. It uses the
+// real command, and a real server in a process of its own. Start it with
+// bench/run, on Linux, with nothing else running.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sottodb/sotto/internal/kernel"
+)
+
+// A bench is one run.
+type bench struct {
+	ctx    context.Context
+	out    io.Writer
+	folder string
+	// shrink divides every size, for a quick look.
+	shrink int
+	*store
+}
+
+var suites = []struct {
+	name string
+	run  func(*bench)
+}{
+	{"384", func(b *bench) { b.search(shape{1_000_000, 384}, targets{faiss: 3.5, ckks: 12, full: true}) }},
+	{"128", func(b *bench) { b.search(shape{1_000_000, 128}, targets{faiss: 5, ckks: 12}) }},
+	{"small", func(b *bench) { b.search(shape{10_000, 384}, targets{faiss: 3, plus: 4 * time.Millisecond}) }},
+	{"documents", (*bench).documents},
+	{"newcomer", (*bench).newcomer},
+}
+
+func main() {
+	var names []string
+	for _, s := range suites {
+		names = append(names, s.name)
+	}
+	only := flag.String("only", strings.Join(names, ","), "the suites to run")
+	parent := flag.String("folder", "", "where to keep up to 10 GB of data (default: the temporary folder)")
+	shrink := flag.Int("shrink", 1, "divide every size by this")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, os.Stdout, *parent, max(*shrink, 1), strings.Split(*only, ","))
+	if stop(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, out io.Writer, parent string, shrink int, only []string) (err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case failure:
+			err = r.error
+		default:
+			panic(r)
+		}
+	}()
+	b := &bench{ctx: ctx, out: out, folder: must(os.MkdirTemp(parent, "sotto-bench")), shrink: shrink}
+	defer os.RemoveAll(b.folder)
+	b.store = startStore(ctx, b.folder)
+	defer b.stop()
+
+	fmt.Fprintf(out, "%d cores, %s kernels, %s. Times are medians.\n", runtime.GOMAXPROCS(0), kernel.Name(), runtime.Version())
+	for _, s := range suites {
+		if slices.Contains(only, s.name) {
+			s.run(b)
+		}
+	}
+	return nil
+}
+
+// A failure unwinds the run, so that its files and processes are cleaned up.
+type failure struct{ error }
+
+func check(err error) {
+	if err != nil {
+		panic(failure{err})
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/sottodb/sotto"
+)
+
+type targets struct {
+	// A search takes at most faiss times FAISS's time, plus plus.
+	faiss float64
+	plus  time.Duration
+	// ckks is the least gain on stock CKKS, or 0 to leave that out.
+	ckks float64
+	// full adds the figures that one shape is enough for.
+	full bool
+}
+
+const queryCount = 64
+
+// A searched is an indexed collection, with queries for it.
+type searched struct {
+	*bench
+	shape
+	client     *client
+	collection *sotto.Collection
+	queries    [][]float32
+}
+
+func (s *searched) ask(n int, where sotto.Filter) []sotto.Hit {
+	return must(s.collection.Search(s.ctx, sotto.Query{Vector: s.queries[n%queryCount], K: 10, Where: where}))
+}
+
+func (b *bench) search(size shape, t targets) {
+	size.rows = max(size.rows/b.shrink, 2048)
+	b.heading("%v, cosine, k = 10, through a server on loopback", size)
+	vectors := unitVectors(1, size)
+	s := &searched{bench: b, shape: size, client: b.newClient(false), queries: unitVectors(2, shape{queryCount, size.dimension})}
+	defer s.client.Close()
+	s.collection = s.client.Collection("vectors")
+	data, queries := writeFvecs(filepath.Join(b.folder, "data.fvecs"), vectors), writeFvecs(filepath.Join(b.folder, "queries.fvecs"), s.queries)
+	labels := writeFile(filepath.Join(b.folder, "labels.txt"), func(w *bufio.Writer) {
+		for row := range size.rows {
+			fmt.Fprintln(w, "class", row%1000)
+		}
+	})
+	adding, addMemory := b.sotto("add", "vectors", data, "--labels", labels)
+	info := must(s.collection.Info(b.ctx))
+	if info.Indexed != size.rows {
+		check(errors.New("the rows are not all in the server's index"))
+	}
+
+	ours := s.againstFAISS(t, data, queries)
+	check(os.Remove(data))
+	if t.ckks > 0 {
+		s.againstCKKS(t, vectors, ours, adding)
+	}
+	if t.full {
+		plaintext := float64(4 * size.rows * size.dimension)
+		up, down := s.client.traffic(func() { s.ask(0, nil) })
+		b.atMost("index against float32", float64(info.IndexBytes)/plaintext, 2.3, "×")
+		b.figure("all stored objects against float32", "%.2f×", float64(b.storedBytes("vectors"))/plaintext)
+		b.atMost("sent for a query", up/1024, 450, " KiB")
+		b.atMost("received for each vector", down/float64(size.rows), 7, " B")
+		b.atMost("client memory, add", addMemory, 500, " MB")
+		s.otherWays(ours, queries)
+		s.bandwidth()
+		s.writes()
+	}
+	check(s.collection.Drop(b.ctx))
+	debug.FreeOSMemory()
+}
+
+func (s *searched) againstFAISS(t targets, data, queries string) time.Duration {
+	peer := startFAISS(s.ctx, data, queries)
+	defer peer.stop()
+	times := race(10, whole(func(n int) { s.ask(n, nil) }), func(n int) time.Duration {
+		elapsed, _ := peer.search(n % queryCount)
+		return elapsed
+	})
+	same := 0
+	for n := range 10 {
+		_, rows := peer.search(n)
+		for _, hit := range s.ask(n, nil) {
+			if slices.Contains(rows, hit.ID) {
+				same++
+			}
+		}
+	}
+	s.figure("Sotto, one query", "%.2f ms", ms(times[0]))
+	s.figure(peer.name, "%.2f ms, %d of 100 hits the same", ms(times[1]), same)
+	if same < 95 {
+		check(errors.New("the hits differ by more than near-ties"))
+	}
+	if t.plus > 0 {
+		s.atMost(fmt.Sprintf("Sotto against %g× FAISS plus %v", t.faiss, t.plus), ms(times[0]), t.faiss*ms(times[1])+ms(t.plus), " ms")
+	} else {
+		s.atMost("Sotto against FAISS", ratio(times[0], times[1]), t.faiss, "×")
+	}
+	return times[0]
+}
+
+func (s *searched) againstCKKS(t targets, vectors [][]float32, ours, adding time.Duration) {
+	peer := newStockCKKS(s.shape)
+	encrypting := timed(func() { peer.index(vectors) })
+	var times []time.Duration
+	for row := range 3 {
+		times = append(times, timed(func() {
+			if peer.search(vectors[row]) != row {
+				check(errors.New("CKKS did not find a stored vector"))
+			}
+		}))
+	}
+	s.figure("stock CKKS, one query", "%.0f ms", ms(median(times)))
+	s.atLeast("Sotto's gain", ratio(median(times), ours), t.ckks, "×")
+
+	indexing := s.indexInMemory(vectors)
+	s.figure("stock CKKS, encrypting in memory", "%.2f s", encrypting.Seconds())
+	s.figure("Sotto, indexing in memory", "%.2f s", indexing.Seconds())
+	s.atLeast("Sotto's gain", ratio(encrypting, indexing), 2, "×")
+	s.figure("sotto add: also shelves, upload and fsync", "%.2f s, a gain of %.2f×", adding.Seconds(), ratio(encrypting, adding))
+}
+
+// otherWays times a batch, and the command as a new process.
+func (s *searched) otherWays(single time.Duration, queries string) {
+	var batch []sotto.Query
+	for _, vector := range s.queries {
+		batch = append(batch, sotto.Query{Vector: vector, K: 10})
+	}
+	together := timed(func() { must(s.collection.SearchBatch(s.ctx, batch...)) })
+	s.figure("a batch of 64", "%.1f ms a query, %.1f× the single rate", ms(together)/queryCount, ratio(single*queryCount, together))
+
+	_, memory := s.sotto("search", "vectors", "--queries", queries)
+	s.atMost("client memory, search of 64", memory, 500, " MB")
+	one := writeFvecs(filepath.Join(s.folder, "one.fvecs"), s.queries[:1])
+	process := race(1, func(int) time.Duration {
+		elapsed, _ := s.sotto("search", "vectors", "--queries", one)
+		return elapsed
+	})[0]
+	s.figure("sotto search as a new process", "%.0f ms, %.1f× a warm query", ms(process), ratio(process, single))
+}
