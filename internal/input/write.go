@@ -26,19 +26,28 @@ func AppendJSON(dst []byte, row Row) ([]byte, error) {
 	} else {
 		record.Bytes = []byte(row.Document)
 	}
+	line, err := AppendLine(dst, record)
+	if err != nil {
+		return dst, fmt.Errorf("record %q: %w", row.ID, err)
+	}
+	return line, nil
+}
+
+// AppendLine appends any value as a line of JSON that is safe to show on a terminal.
+func AppendLine(dst []byte, value any) ([]byte, error) {
 	line := bytes.NewBuffer(dst)
 	encoder := json.NewEncoder(line)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(record); err != nil {
-		return dst, fmt.Errorf("record %q: %w", row.ID, err)
+	if err := encoder.Encode(value); err != nil {
+		return dst, err
 	}
 	return escapeControls(line.Bytes(), len(dst)), nil
 }
 
-// escapeControls escapes DEL and the C1 controls in text[start:]. JSON lets them
-// through, and terminals obey them.
+// escapeControls escapes DEL and the C1 and bidi controls in text[start:]. JSON
+// lets them through, and terminals obey them.
 func escapeControls(text []byte, start int) []byte {
-	isRaw := func(r rune) bool { return r >= 0x7f && unicode.IsControl(r) }
+	isRaw := func(r rune) bool { return r >= 0x7f && unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
 	first := bytes.IndexFunc(text[start:], isRaw)
 	if first < 0 {
 		return text

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/sottodb/sotto"
+	"github.com/sottodb/sotto/internal/input"
+)
+
+type answerJSON struct {
+	Query string    `json:"query"`
+	Hits  []hitJSON `json:"hits"`
+}
+
+type hitJSON struct {
+	ID       string         `json:"id"`
+	Score    *float64       `json:"score,omitempty"`
+	Distance *float64       `json:"distance,omitempty"`
+	Metadata map[string]any `json:"metadata"`
+	Text     *string        `json:"document,omitempty"`
+	Bytes    []byte         `json:"document_base64,omitempty"`
+	Vector   []float32      `json:"vector,omitempty"`
+}
+
+func (s *search) printHitsJSON(queries []input.Row, found [][]sotto.Hit) error {
+	for i, hits := range found {
+		answer := answerJSON{queries[i].ID, make([]hitJSON, len(hits))}
+		for n, hit := range hits {
+			answer.Hits[n] = s.hitJSON(hit)
+		}
+		if err := s.printJSON(answer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *search) hitJSON(hit sotto.Hit) hitJSON {
+	h := hitJSON{ID: hit.ID, Score: &hit.Score, Metadata: hit.Metadata, Vector: hit.Vector}
+	if s.metric == sotto.L2 {
+		h.Score, h.Distance = nil, h.Score
+	}
+	if h.Metadata == nil {
+		h.Metadata = map[string]any{}
+	}
+	if !utf8.ValidString(hit.Document) {
+		h.Bytes = []byte(hit.Document)
+	} else if s.query.Documents {
+		h.Text = &hit.Document
+	}
+	return h
+}
+
+func (s *search) printHitsTable(queries []input.Row, found [][]sotto.Hit) error {
+	row := func(query, id, score string, rest []string) []string {
+		cells := append([]string{query, id, score}, rest...)
+		if !s.several {
+			return cells[1:]
+		}
+		return cells
+	}
+	measure := "SCORE"
+	if s.metric == sotto.L2 {
+		measure = "DISTANCE"
+	}
+	shown := columns{s.query.Vectors, s.query.Documents}
+	rows := [][]string{row("QUERY", "ID", measure, shown.titles())}
+	for i, hits := range found {
+		for _, hit := range hits {
+			rows = append(rows, row(queries[i].ID, hit.ID, fmt.Sprintf("%.4f", hit.Score), shown.cells(hit.Record)))
+		}
+	}
+	return s.printTable(rows)
+}

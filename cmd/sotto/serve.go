@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sottodb/sotto/server"
+)
+
+func (a *app) serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve --data FOLDER",
+		Short: "Serve a store over HTTP",
+		Long: `Serve a folder, with no key, and print the server's URL once it listens. Every call
+needs a token. The server's own is SOTTO_TOKEN or else the one in admin.token in
+the folder, which is made on first use.`,
+		Example: `  sotto serve --data /srv/sotto
+  sotto serve --data /srv/sotto --listen :7400 --tls-cert cert.pem --tls-key key.pem`,
+		Args: takes(0, 0),
+	}
+	var config server.Config
+	address := "127.0.0.1:7400"
+	cmd.Flags().Func("listen", "the `ADDRESS` to listen on; port 0 takes a free one (default "+address+")", setText(&address))
+	cmd.Flags().Func("tls-cert", "a `FILE` with a PEM certificate chain, to serve HTTPS", setText(&config.CertFile))
+	cmd.Flags().Func("tls-key", "a `FILE` with the certificate's private key", setText(&config.KeyFile))
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	a.onData(cmd, func(ctx context.Context, store *server.Store, _ []string) error {
+		return a.serve(ctx, store, address, config)
+	})
+	return cmd
+}
+
+func (a *app) serve(ctx context.Context, store *server.Store, address string, config server.Config) (err error) {
+	config.Token, config.AllowPlainHTTP = accessToken(), a.allowPlainHTTP
+	config.Logger = slog.New(slog.NewTextHandler(a.messages, nil))
+	if config.Token == "" {
+		var path string
+		if config.Token, path, err = store.DefaultToken(); err != nil {
+			return err
+		}
+		a.say("The access token is in %s. Clients take it from SOTTO_TOKEN.", path)
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return hinted{err, "--listen takes a free HOST:PORT"}
+	}
+	scheme := "http"
+	if config.CertFile != "" {
+		scheme = "https"
+	}
+	announce := sync.OnceFunc(func() {
+		a.print("%s://%s", scheme, listener.Addr())
+		a.out.Flush()
+	})
+	return store.Serve(ctx, announcing{listener, announce}, config)
+}
+
+// An announcing listener speaks up only when the server has accepted its settings.
+type announcing struct {
+	net.Listener
+	announce func()
+}
+
+func (l announcing) Accept() (net.Conn, error) {
+	l.announce()
+	return l.Listener.Accept()
+}
+
+// onData gives a command the flag --data, and a body that works on that folder.
+func (a *app) onData(cmd *cobra.Command, work func(ctx context.Context, store *server.Store, args []string) error) *cobra.Command {
+	var folder string
+	cmd.Flags().Func("data", "the `FOLDER` of the server's store", setText(&folder))
+	cmd.RunE = a.do(func(ctx context.Context, args []string) error {
+		if folder == "" {
+			return wrongCall("give the store's folder with --data")
+		}
+		return withFolder(folder, func(store *server.Store) error { return work(ctx, store, args) })
+	})
+	return cmd
+}
+
+// withFolder opens the keyless side of a store for as long as use runs.
+func withFolder(folder string, use func(*server.Store) error) error {
+	if err := refuseURL(folder); err != nil {
+		return err
+	}
+	store, err := server.Open(folder)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(store), store.Close())
+}
+
+func refuseURL(folder string) error {
+	if isURL(folder) {
+		return wrongCall("this command works on folders, not URLs: run it on the server's machine")
+	}
+	return nil
+}
