@@ -58,6 +58,7 @@ A store is a folder or a server. For a server, set SOTTO_TOKEN to its access tok
 			root.AddCommand(cmd)
 		}
 	}
+	group("First steps", a.demoCommand())
 	group("Records", a.addCommand(), a.searchCommand(), a.getCommand(), a.updateCommand(), a.deleteCommand(),
 		a.countCommand(), a.listCommand(), a.exportCommand())
 	group("Collections", a.createCommand(), a.infoCommand(), a.compactCommand(), a.checkCommand(), a.acceptCommand(), a.dropCommand())

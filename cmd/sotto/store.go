@@ -98,10 +98,7 @@ func clientTrusting(caFile string) (*http.Client, error) {
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = &tls.Config{RootCAs: authorities}
-	// As in the default client, an untrusted server can neither inflate, stall nor redirect.
+	// As in the default client, an untrusted server can neither inflate an answer nor stall for ever.
 	transport.DisableCompression, transport.ResponseHeaderTimeout = true, 5*time.Minute
-	return &http.Client{
-		Transport:     transport,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}, nil
+	return &http.Client{Transport: transport}, nil
 }
