@@ -22,11 +22,20 @@ var ErrRollback = errors.New("the store's collection is not the one last seen")
 
 // A State identifies one version of a collection. The zero State is no collection.
 type State struct {
-	ID      string `json:"id,omitempty"`
-	Owner   string `json:"owner,omitempty"`
-	Epoch   uint64 `json:"epoch,omitempty"`
+	ID    string `json:"id,omitempty"`
+	Owner string `json:"owner,omitempty"`
+	Epoch uint64 `json:"epoch,omitempty"`
+	// Key is the key's commitment. An epoch does not identify a key: a store that
+	// turns a rekey down keeps a signed envelope, and the next has the same epoch.
+	Key     []byte `json:"key,omitempty"`
 	Version uint64 `json:"version,omitempty"`
 	Digest  []byte `json:"digest,omitempty"`
+}
+
+// precedes reports whether s can be an earlier version of other.
+func (s State) precedes(other State) bool {
+	return s.ID == other.ID && s.Version < other.Version &&
+		(s.Epoch < other.Epoch || s.Epoch == other.Epoch && bytes.Equal(s.Key, other.Key))
 }
 
 // A Memory is what a client knows of one name in one store.
@@ -53,7 +62,9 @@ func (m Memory) Check(seen State, history [][]byte) error {
 	case seen.ID != m.ID || seen.Owner != m.Owner:
 		return refuse("another collection has taken its name")
 	case seen.Epoch < m.Epoch:
-		return refuse("it is back under key %d, after key %d", seen.Epoch, m.Epoch)
+		return refuse("it is back under key %d after key %d, so anyone removed since can read and forge it", seen.Epoch, m.Epoch)
+	case seen.Epoch == m.Epoch && !bytes.Equal(seen.Key, m.Key):
+		return refuse("its key %d is a different one, which someone who was removed may hold", m.Epoch)
 	case seen.Version < m.Version:
 		return refuse("it went back from version %d to %d", m.Version, seen.Version)
 	}
@@ -82,28 +93,34 @@ func (f File) Read() (m Memory, err error) {
 }
 
 // Advance remembers a state that passed Check, unless a later one is known by now.
+// It checks again, since a store can delay one call until another has taught the
+// memory something that contradicts it.
 func (f File) Advance(seen State) error {
-	return f.update(func(m *Memory) bool {
-		later := m.ID == "" && !slices.Contains(m.Gone, seen.ID) || m.ID == seen.ID && m.Version < seen.Version
-		if later {
-			m.State = seen
+	return f.update(func(m *Memory) (bool, error) {
+		if slices.Contains(m.Gone, seen.ID) || seen.precedes(m.State) {
+			return false, nil
 		}
-		return later
+		if err := m.Check(seen, nil); err != nil {
+			return false, err
+		}
+		later := seen.Version > m.Version
+		m.State = seen
+		return later, nil
 	})
 }
 
 // Replace remembers a state whatever came before, and that any other collection is gone.
 func (f File) Replace(seen State) error {
-	return f.update(func(m *Memory) bool {
+	return f.update(func(m *Memory) (bool, error) {
 		if m.ID != "" {
 			m.Gone = append(m.Gone, m.ID)
 		}
 		m.State, m.Gone = seen, slices.DeleteFunc(m.Gone, func(id string) bool { return id == seen.ID })
-		return true
+		return true, nil
 	})
 }
 
-func (f File) update(change func(*Memory) bool) error {
+func (f File) update(change func(*Memory) (changed bool, err error)) error {
 	folder := filepath.Dir(string(f))
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return fmt.Errorf("make the state folder: %w", err)
@@ -114,7 +131,10 @@ func (f File) update(change func(*Memory) bool) error {
 	}
 	defer lock.Close()
 	m, err := f.Read()
-	if err != nil || !change(&m) {
+	if err != nil {
+		return err
+	}
+	if changed, err := change(&m); !changed {
 		return err
 	}
 	data, err := json.Marshal(m)
