@@ -3,6 +3,7 @@ package seal
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -38,6 +39,11 @@ func (k *Keys) SealHead(m *format.Manifest) (*wire.Head, error) {
 func (k *Keys) OpenHead(head *wire.Head) (*format.Manifest, error) {
 	if len(head.Manifest) < saltBytes {
 		return nil, fmt.Errorf("%w: the manifest is missing", ErrDamaged)
+	}
+	// In publicFacts, one empty name would read the same as none.
+	misshapen := func(name []byte) bool { return len(name) != wire.NameBytes }
+	if slices.ContainsFunc(head.Objects, misshapen) || slices.ContainsFunc(head.Lists, misshapen) {
+		return nil, fmt.Errorf("%w: the head has a malformed name", ErrDamaged)
 	}
 	salt, sealed := head.Manifest[:saltBytes], head.Manifest[saltBytes:]
 	padded, err := k.aead(fmt.Sprintf("manifest %x", salt)).Open(nil, nonce(0), sealed, publicFacts(head))

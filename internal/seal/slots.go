@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	// SlotBytes is the size of a sealed slot, and SlotData that of its contents.
+	// SlotBytes is the size of a sealed slot.
 	SlotBytes = 2048
-	SlotData  = SlotBytes - 16
+	// SlotData is the size of its contents.
+	SlotData = SlotBytes - 16
 
 	// SeedBytes is the size of a segment's seed.
 	SeedBytes = 32
