@@ -78,9 +78,15 @@ func (l *Lease) Litter() { l.litter.Store(true) }
 // End closes the lease in the background. If that fails, the lease lapses.
 func (l *Lease) End() {
 	l.stop()
-	l.ending.Go(func() {
+	ended := make(chan struct{})
+	earlier := l.ended.Swap(&ended)
+	go func() {
+		defer close(ended)
 		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 		defer cancel()
 		_, _ = l.rpc.End(ctx, &wire.EndRequest{Collection: l.collection, Lease: l.id, Sweep: l.litter.Load()})
-	})
+		if earlier != nil {
+			<-*earlier
+		}
+	}()
 }

@@ -12,8 +12,9 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
+	"unicode"
 
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
@@ -30,10 +31,12 @@ type Link struct {
 	// Remote is false for a store in this process.
 	Remote bool
 
-	rpc    wire.StoreClient
-	cache  string // empty for a store in this process
-	close  func() error
-	ending sync.WaitGroup
+	rpc   wire.StoreClient
+	cache string // empty for a store in this process
+	close func() error
+	// ended is closed once all the leases that were told to end have. A WaitGroup
+	// would not do: one may not be added to while another call waits for it.
+	ended atomic.Pointer[chan struct{}]
 }
 
 // Options are the settings for a remote store.
@@ -74,26 +77,26 @@ func openRemote(store string, o Options) (*Link, error) {
 		return nil, fmt.Errorf("plain HTTP to %s would show the access token to the network: use https, or allow plain HTTP", u.Host)
 	}
 	l := &Link{Address: strings.TrimRight(u.String(), "/"), Remote: true, cache: o.CacheFolder, close: func() error { return nil }}
-	client := o.Client
-	if client == nil {
-		client = newHTTPClient()
+	client := new(http.Client)
+	if o.Client != nil {
+		*client = *o.Client
+	} else {
+		client.Transport = newTransport()
 		l.close = func() error { client.CloseIdleConnections(); return nil }
 	}
+	// The store is untrusted, and has no business sending its client elsewhere.
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	transport := connecthttp.NewTransport(withToken{client, o.Token}, l.Address,
 		connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(wire.MaxHeadBytes+wire.ChunkBytes))
 	l.rpc = wire.NewStoreClient(connect.NewClient(transport))
 	return l, nil
 }
 
-func newHTTPClient() *http.Client {
+func newTransport() *http.Transport {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost, transport.DisableCompression = 64, true
 	transport.ResponseHeaderTimeout = 5 * time.Minute
-	return &http.Client{
-		Transport: transport,
-		// The store is untrusted, and has no business sending its client elsewhere.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
+	return transport
 }
 
 type withToken struct {
@@ -110,8 +113,17 @@ func (c withToken) Do(req *http.Request) (*http.Response, error) {
 
 // Close waits for leases that are ending, and releases the store.
 func (l *Link) Close() error {
-	l.ending.Wait()
+	l.awaitEnds(context.Background())
 	return l.close()
+}
+
+func (l *Link) awaitEnds(ctx context.Context) {
+	if ended := l.ended.Load(); ended != nil {
+		select {
+		case <-*ended:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // List names the collections that the store admits to.
@@ -130,7 +142,7 @@ func (l *Link) List(ctx context.Context) ([]string, error) {
 
 // Drop deletes a collection and its cache. It reports whether there was one.
 func (l *Link) Drop(ctx context.Context, collection string) (bool, error) {
-	l.ending.Wait() // our own leases would hold the clean-up back
+	l.awaitEnds(ctx) // our own leases would hold the clean-up back
 	_, err := l.rpc.Drop(ctx, &wire.DropRequest{Collection: collection})
 	if err != nil && connect.CodeOf(err) != connect.CodeNotFound {
 		return false, explain(ctx, err)
@@ -147,9 +159,24 @@ func explain(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case code == connect.CodeDataLoss, code == connect.CodeNotFound:
-		return fmt.Errorf("%w: %w", seal.ErrDamaged, err)
+		return fmt.Errorf("%w: %w", seal.ErrDamaged, storeError{err})
 	}
-	return err
+	return storeError{err}
+}
+
+// A storeError has a text that the store may have chosen. It is shown as one short
+// line, marked as the store's, so that it cannot drive a terminal or pass for our advice.
+type storeError struct{ error }
+
+func (e storeError) Unwrap() error { return e.error }
+
+func (e storeError) Error() string {
+	return "from the store: " + strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, fmt.Sprintf("%.500s", e.error))
 }
 
 // A stream is a response of several messages.

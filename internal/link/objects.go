@@ -41,7 +41,7 @@ func (l *Lease) Put(ctx context.Context, data []byte) ([]byte, error) {
 
 // Get reads a whole object of at most limit bytes, and checks it against its name.
 func (l *Lease) Get(ctx context.Context, name []byte, limit int) ([]byte, error) {
-	data, err := l.read(ctx, &wire.GetRequest{Object: name}, limit)
+	data, err := l.read(ctx, &wire.GetRequest{Object: name}, min(limit, wire.MaxObjectBytes))
 	if err == nil && !named(data, name) {
 		return nil, fmt.Errorf("%w: object %x does not match its name", seal.ErrDamaged, name)
 	}
@@ -86,7 +86,11 @@ func (l *Lease) Verify(ctx context.Context, names [][]byte) (damaged [][]byte, e
 		if err != nil {
 			return nil, explain(ctx, err)
 		}
-		damaged = append(damaged, res.Damaged...)
+		for _, name := range some {
+			if slices.ContainsFunc(res.Damaged, func(other []byte) bool { return bytes.Equal(name, other) }) {
+				damaged = append(damaged, name)
+			}
+		}
 	}
 	return damaged, nil
 }
