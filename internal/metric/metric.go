@@ -98,6 +98,15 @@ func (m Metric) score(nearness float64) float64 {
 	return nearness + 0 // no negative zero
 }
 
+// tying is at or below every nearness that has the same score as the given one.
+// Under L2 those are several, since neighbouring numbers can have one root.
+func (m Metric) tying(nearness float64) float64 {
+	if m == L2 {
+		return nearness * (1 + 1e-12)
+	}
+	return nearness
+}
+
 // CentreSample is the number of vectors that Centre looks at.
 const CentreSample = 63
 

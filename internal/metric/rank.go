@@ -40,7 +40,7 @@ func NewRanking(m Metric, query Size, k int, threshold *float64) *Ranking {
 	if threshold != nil {
 		r.floor = *threshold
 		if m == L2 {
-			r.floor = -*threshold * *threshold * (1 + 1e-12) // Best compares the roots
+			r.floor = m.tying(-*threshold * *threshold)
 		}
 	}
 	return r
@@ -72,7 +72,7 @@ func (r *Ranking) prune() {
 			lows[i] = c.low
 		}
 		slices.Sort(lows)
-		r.floor = max(r.floor, lows[len(lows)-r.k])
+		r.floor = max(r.floor, r.metric.tying(lows[len(lows)-r.k]))
 	}
 	r.candidates = slices.DeleteFunc(r.candidates, func(c Candidate) bool { return c.high < r.floor })
 	r.pruneAt = 256 + 3*len(r.candidates)
@@ -105,8 +105,8 @@ func (r *Ranking) Settle(c *Candidate, product int64) {
 func (r *Ranking) Best(id func(block, row int) string) []Match {
 	r.prune()
 	slices.SortFunc(r.candidates, func(a, b Candidate) int {
-		if order := cmp.Compare(b.low, a.low); order != 0 {
-			return order
+		if r.metric.score(a.low) != r.metric.score(b.low) {
+			return cmp.Compare(b.low, a.low)
 		}
 		return cmp.Compare(id(int(a.Block), int(a.Row)), id(int(b.Block), int(b.Row)))
 	})
