@@ -31,9 +31,9 @@ type batch struct {
 	count, unnumbered int
 	// pastNumbers is above every id that is a number.
 	pastNumbers uint64
-	// firstNumber and review are set by apply.
+	// firstNumber and upkeep are set by apply.
 	firstNumber uint64
-	review      bool
+	upkeep      upkeep
 }
 
 func (w *work) newBatch() *batch {
@@ -111,7 +111,9 @@ func (b *batch) apply(ctx context.Context, n *next) error {
 	if err := appendTo(ctx, n, scheme); err != nil {
 		return err
 	}
-	b.review = n.scheduleReview(before)
+	b.upkeep.review = n.scheduleReview(before)
+	doubled := b.upkeep.review || b.writer != nil && n.publicSize() >= 2*before
+	b.upkeep.recentre = doubled && before < b.w.db.layout.YoungEntries && len(b.w.manifest.Centre) > 0
 	return nil
 }
 

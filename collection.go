@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"unicode/utf8"
 
 	"github.com/sottodb/sotto/internal/format"
 	"github.com/sottodb/sotto/internal/metric"
@@ -63,8 +64,10 @@ func (s Settings) manifest() (*format.Manifest, error) {
 	m := &format.Manifest{Metric: string(cmp.Or(s.Metric, Cosine))}
 	if s.Filterable != nil {
 		m.Filterable = &format.Fields{Names: slices.Compact(slices.Sorted(slices.Values(s.Filterable)))}
-		if i := slices.IndexFunc(s.Filterable, func(name string) bool { return name == "" || strings.Contains(name, ".") }); i >= 0 {
-			return nil, fmt.Errorf("the filterable field %.80q must be a top-level name, with no dot", s.Filterable[i])
+		for _, name := range s.Filterable {
+			if name == "" || strings.Contains(name, ".") || !utf8.ValidString(name) {
+				return nil, fmt.Errorf("the filterable field %.80q must be a top-level name in UTF-8, with no dot", name)
+			}
 		}
 		if names := strings.Join(m.Filterable.Names, ", "); len(names) > maxFilterableBytes {
 			return nil, fmt.Errorf("the filterable fields' names have %d bytes, and the limit is %d", len(names), maxFilterableBytes)

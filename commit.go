@@ -37,7 +37,7 @@ var errUnchanged = errors.New("nothing to change")
 
 // commit applies change to the latest version, exactly once. It calls change
 // again, with the work refreshed, whenever another writer comes first.
-func (w *work) commit(ctx context.Context, change func(*next) error) error {
+func (w *work) commit(ctx context.Context, change func(*next) error) (err error) {
 	select {
 	case w.committing <- struct{}{}:
 		defer func() { <-w.committing }()
@@ -45,6 +45,11 @@ func (w *work) commit(ctx context.Context, change func(*next) error) error {
 		return context.Cause(ctx)
 	}
 	var doubtful []*snapshot // attempts that failed, and yet may have been applied
+	defer func() {
+		if err != nil && len(doubtful) > 0 {
+			err = fmt.Errorf("the store did not confirm the write, which is either wholly applied or not at all: %w", err)
+		}
+	}()
 	stale := w.last.Load() != w.snapshot
 	for attempt := 0; ; attempt++ {
 		if stale {
@@ -67,6 +72,7 @@ func (w *work) commit(ctx context.Context, change func(*next) error) error {
 		swapped, err := w.lease.Commit(swapCtx, w.head, proposed.head)
 		cancel()
 		if swapped {
+			doubtful = nil
 			return w.adopt(proposed)
 		}
 		w.lease.Litter()
@@ -74,7 +80,7 @@ func (w *work) commit(ctx context.Context, change func(*next) error) error {
 			return err
 		} else if err != nil {
 			if doubtful = append(doubtful, proposed); len(doubtful) == maxFailures {
-				return inDoubt(err)
+				return err
 			}
 		}
 		stale = true
@@ -82,15 +88,9 @@ func (w *work) commit(ctx context.Context, change func(*next) error) error {
 	}
 }
 
-func inDoubt(err error) error {
-	return fmt.Errorf("the store did not confirm the write, which is either wholly applied or not at all: %w", err)
-}
-
 // reconsider refreshes the work, and reports whether a doubtful attempt was applied.
 func (w *work) reconsider(ctx context.Context, doubtful []*snapshot) (applied bool, err error) {
-	if err := w.refresh(ctx); err != nil && len(doubtful) > 0 {
-		return false, inDoubt(err)
-	} else if err != nil {
+	if err := w.refresh(ctx); err != nil {
 		return false, err
 	}
 	digests := append([][]byte{w.digest}, w.manifest.History...)
@@ -100,7 +100,7 @@ func (w *work) reconsider(ctx context.Context, doubtful []*snapshot) (applied bo
 		}
 		since := w.manifest.Version - attempt.manifest.Version
 		if since >= uint64(len(digests)) {
-			return false, inDoubt(errors.New("too many writes have followed it to tell"))
+			return false, errors.New("too many writes have followed it to tell")
 		}
 		applied = applied || bytes.Equal(digests[since], attempt.digest)
 	}

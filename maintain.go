@@ -19,10 +19,19 @@ const (
 	minReview = 2 * scan.Rows
 )
 
+// upkeep is what a write leaves to do, beside merges.
+type upkeep struct {
+	// review asks for a rebuild if many entries are dead, and recentre in any
+	// case: under every metric, since the store must not learn which it is.
+	review, recentre bool
+}
+
+func (n *next) publicSize() int { return (&snapshot{manifest: n.Manifest}).publicSize() }
+
 // scheduleReview counts a write against the next review, and reports whether
 // that is due. One comes each time the collection's entries have doubled.
 func (n *next) scheduleReview(before int) bool {
-	after := (&snapshot{manifest: n.Manifest}).publicSize()
+	after := n.publicSize()
 	if n.UntilReview -= int64(after - before); n.UntilReview > 0 {
 		return false
 	}
@@ -32,17 +41,20 @@ func (n *next) scheduleReview(before int) bool {
 
 // maintain does the merges that are due after a write. The write has succeeded
 // whatever happens here, and a merge that fails is due again after the next.
-func (w *work) maintain(ctx context.Context, review bool) {
+func (w *work) maintain(ctx context.Context, left upkeep) {
 	if !w.merging.TryLock() {
 		return
 	}
 	defer w.merging.Unlock()
-	if review {
-		if v, err := w.load(ctx); err == nil && v.mostlyDead() {
+	if left.review || left.recentre {
+		if v, err := w.load(ctx); err == nil && (left.recentre || v.mostlyDead()) {
 			_ = w.rebuild(ctx, nil)
 		}
 	}
-	for due := w.dueForMerge(); due != nil && w.merge(ctx, due) == nil; due = w.dueForMerge() {
+	for due := w.dueForMerge(); due != nil; due = w.dueForMerge() {
+		if w.merge(ctx, due) != nil {
+			return
+		}
 	}
 }
 

@@ -110,7 +110,7 @@ func (w *work) rebuild(ctx context.Context, rotate rotation) error {
 				continue
 			}
 			if caughtUp[string(s.Seed)] == nil {
-				if caughtUp[string(s.Seed)], _, err = w.rewrite(ctx, s, w.scheme, scheme, n.Segments); err != nil {
+				if caughtUp[string(s.Seed)], scheme, err = w.rewrite(ctx, s, w.scheme, scheme, n.Segments); err != nil {
 					return err
 				}
 			}
@@ -122,7 +122,8 @@ func (w *work) rebuild(ctx context.Context, rotate rotation) error {
 	})
 }
 
-// newCentre chooses a centre from records all over the collection.
+// newCentre chooses a centre from records all over the collection. If there are
+// none, it leaves the choice to whatever is indexed next.
 func (w *work) newCentre(ctx context.Context, v *contents) ([]float32, error) {
 	var sample []view.Ref
 	if v.scheme.Metric == metric.L2 {
@@ -137,7 +138,7 @@ func (w *work) newCentre(ctx context.Context, v *contents) ([]float32, error) {
 		return nil, err
 	}
 	records, err := f.open(ctx)
-	if err != nil {
+	if err != nil || v.Live.Len() == 0 {
 		return nil, err
 	}
 	return v.scheme.Metric.Centre(v.scheme.Dimension, len(records), func(i int) []float32 { return records[i].Vector }), nil
@@ -155,13 +156,9 @@ func (w *work) restate(ctx context.Context, v *contents, chosen func(*format.Seg
 		if chosen != nil && !chosen(s.Segment) {
 			continue
 		}
-		err := w.eachRecord(ctx, v, n, func(e segment.Entry, patched bool) error {
-			if patched && v.manifest.Filterable != nil { // the fields must be sorted into catalog and payload again
-				r, err := recordOf(e, patched)
-				if err != nil {
-					return err
-				}
-				if e, err = putEntry(r, scheme.Dimension, v.manifest.Filterable); err != nil {
+		err := w.eachRecord(ctx, v, n, func(e segment.Entry, patched bool) (err error) {
+			if patched && v.manifest.Filterable != nil {
+				if e, err = absorbPatch(e, v.manifest.Filterable); err != nil {
 					return err
 				}
 			}

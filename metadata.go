@@ -66,7 +66,7 @@ func splitMetadata(metadata map[string]any, filterable *format.Fields) (kept, re
 }
 
 // partition returns the filterable fields and the others. Either may be nil.
-func partition(metadata map[string]any, filterable *format.Fields) (kept, rest map[string]any) {
+func partition[V any](metadata map[string]V, filterable *format.Fields) (kept, rest map[string]V) {
 	if filterable == nil {
 		return metadata, nil
 	}
@@ -76,20 +76,29 @@ func partition(metadata map[string]any, filterable *format.Fields) (kept, rest m
 			side = &kept
 		}
 		if *side == nil {
-			*side = map[string]any{}
+			*side = map[string]V{}
 		}
 		(*side)[name] = value
 	}
 	return kept, rest
 }
 
-// encodeJSON gives nothing for an empty object.
+// encodeJSON checks and encodes a caller's object.
 func encodeJSON(object map[string]any) ([]byte, error) {
-	if len(object) == 0 {
-		return nil, nil
-	}
 	if err := checkValue(reflect.ValueOf(object), 0); err != nil {
 		return nil, err
+	}
+	text, err := marshalObject(object)
+	if err == nil && !utf8.Valid(text) { // from a value that encodes itself
+		return nil, errNotUTF8
+	}
+	return text, err
+}
+
+// marshalObject gives nothing for an empty object.
+func marshalObject[V any](object map[string]V) ([]byte, error) {
+	if len(object) == 0 {
+		return nil, nil
 	}
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
@@ -102,6 +111,8 @@ func encodeJSON(object map[string]any) ([]byte, error) {
 
 const maxNesting = 64
 
+var errNotUTF8 = errors.New("has a string that is not valid UTF-8")
+
 // checkValue refuses deep nesting, and the strings that JSON would silently change.
 func checkValue(v reflect.Value, depth int) (err error) {
 	if depth > maxNesting {
@@ -110,7 +121,7 @@ func checkValue(v reflect.Value, depth int) (err error) {
 	switch v.Kind() {
 	case reflect.String:
 		if !utf8.ValidString(v.String()) {
-			return errors.New("has a string that is not valid UTF-8")
+			return errNotUTF8
 		}
 	case reflect.Interface:
 		return checkValue(v.Elem(), depth)
@@ -119,6 +130,12 @@ func checkValue(v reflect.Value, depth int) (err error) {
 	case reflect.Slice, reflect.Array:
 		for i := 0; i < v.Len() && err == nil; i++ {
 			err = checkValue(v.Index(i), depth+1)
+		}
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			if err == nil && (field.IsExported() || field.Anonymous) && field.Tag.Get("json") != "-" {
+				err = checkValue(value, depth+1)
+			}
 		}
 	case reflect.Map:
 		for fields := v.MapRange(); err == nil && fields.Next(); {
@@ -129,7 +146,7 @@ func checkValue(v reflect.Value, depth int) (err error) {
 }
 
 // decodeMetadata joins encoded objects. It returns nil if all are empty.
-func decodeMetadata(objects ...[]byte) (metadata map[string]any, err error) {
+func decodeMetadata[V any](objects ...[]byte) (metadata map[string]V, err error) {
 	for _, text := range objects {
 		if len(text) == 0 {
 			continue

@@ -1,7 +1,9 @@
 package sotto
 
 import (
+	"cmp"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"math"
 	"strings"
@@ -76,28 +78,51 @@ func putEntry(r Record, dimension int, filterable *format.Fields) (e segment.Ent
 	if e.Metadata, rest, err = splitMetadata(r.Metadata, filterable); err != nil {
 		return e, err
 	}
-	if len(rest)+len(r.Document) > 0 {
-		e.Payload = append(append(binary.AppendUvarint(nil, uint64(len(rest))), rest...), r.Document...)
-	}
+	e.Payload = joinPayload(rest, r.Document)
 	return e, nil
+}
+
+// joinPayload encodes a document with the metadata that is not filterable.
+func joinPayload(rest []byte, document string) []byte {
+	if len(rest)+len(document) == 0 {
+		return nil
+	}
+	return append(append(binary.AppendUvarint(nil, uint64(len(rest))), rest...), document...)
+}
+
+func splitPayload(payload []byte) (rest []byte, document string, err error) {
+	if len(payload) == 0 {
+		return nil, "", nil
+	}
+	length, n := binary.Uvarint(payload)
+	if n <= 0 || length > uint64(len(payload)-n) {
+		return nil, "", fmt.Errorf("%w: a record's payload is malformed", ErrIntegrity)
+	}
+	return payload[n:][:length], string(payload[n+int(length):]), nil
 }
 
 // recordOf undoes putEntry, for the parts that the entry has. If patched, the
 // entry's metadata is whole and replaces what the payload holds.
 func recordOf(e segment.Entry, patched bool) (Record, error) {
-	r := Record{ID: strings.Clone(e.ID), Vector: e.Vector}
-	var rest []byte
-	if len(e.Payload) > 0 {
-		length, n := binary.Uvarint(e.Payload)
-		if n <= 0 || length > uint64(len(e.Payload)-n) {
-			return r, fmt.Errorf("%w: a record's payload is malformed", ErrIntegrity)
-		}
-		rest, r.Document = e.Payload[n:][:length], string(e.Payload[n+int(length):])
+	rest, document, err := splitPayload(e.Payload)
+	if err != nil {
+		return Record{}, err
 	}
 	if patched {
 		rest = nil
 	}
-	var err error
-	r.Metadata, err = decodeMetadata(e.Metadata, rest)
-	return r, err
+	metadata, err := decodeMetadata[any](e.Metadata, rest)
+	return Record{ID: strings.Clone(e.ID), Vector: e.Vector, Metadata: metadata, Document: document}, err
+}
+
+// absorbPatch sorts a patched entry's metadata into catalog and payload again.
+// It applies no limit, since a merge must keep whatever a write accepted.
+func absorbPatch(e segment.Entry, filterable *format.Fields) (segment.Entry, error) {
+	_, document, payloadErr := splitPayload(e.Payload)
+	fields, fieldsErr := decodeMetadata[json.RawMessage](e.Metadata)
+	inCatalog, others := partition(fields, filterable)
+	kept, keptErr := marshalObject(inCatalog)
+	rest, restErr := marshalObject(others)
+	e.Metadata, e.Payload = kept, joinPayload(rest, document)
+	return e, cmp.Or(payloadErr, fieldsErr, keptErr, restErr)
 }

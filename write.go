@@ -88,7 +88,7 @@ func (c *Collection) AddFrom(ctx context.Context, settings Settings, records ite
 		return added, err
 	}
 	b.close()
-	w.maintain(ctx, b.review)
+	w.maintain(ctx, b.upkeep)
 	return Added{b.count, b.unnumbered, b.firstNumber, created}, nil
 }
 
@@ -230,7 +230,7 @@ func (c *Collection) change(ctx context.Context, plan func(*work, *contents) ([]
 		return b.apply(ctx, n)
 	})
 	if err == nil && b.count > 0 {
-		w.maintain(ctx, b.review)
+		w.maintain(ctx, b.upkeep)
 	}
 	return err
 }

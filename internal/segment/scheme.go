@@ -55,6 +55,9 @@ type Layout struct {
 	TailEntries, TailSlots int
 	// SegmentBlocks, SegmentIndexBytes and CatalogBytes cap a segment.
 	SegmentBlocks, SegmentIndexBytes, CatalogBytes int
+	// YoungEntries is the size below which a collection that doubles is rebuilt,
+	// so that its first few records do not fix its centre.
+	YoungEntries int
 	// LooseSlots of each pile of a collection may stay off the shelves.
 	LooseSlots int
 	// ShelfColumns is the width of a full shelf.
@@ -66,6 +69,7 @@ var Standard = Layout{
 	BulkEntries: scan.Rows / 2, BulkBytes: 8 << 20,
 	TailEntries: scan.Rows, TailSlots: 16 << 20 / seal.SlotBytes,
 	SegmentBlocks: 128, SegmentIndexBytes: 1 << 30, CatalogBytes: 64 << 20,
+	YoungEntries: 4 * scan.Rows,
 	LooseSlots:   8 << 20 / seal.SlotBytes,
 	ShelfColumns: scan.MaxColumns,
 }

@@ -3,6 +3,7 @@ package segment
 import (
 	"context"
 	"math/bits"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -32,11 +33,15 @@ func WritePiece(ctx context.Context, lease *link.Lease, scheme *Scheme, earlier 
 		catalog.Vectors = append(catalog.Vectors, make([]byte, scheme.vectorBytes())...)
 		encodeVector(catalog.Vectors[len(catalog.Vectors)-scheme.vectorBytes():], e.Vector)
 	}
+	var joined []Entry
 	for _, s := range earlier {
 		piece.PaddedEntries, piece.CatalogSlots = piece.PaddedEntries+s.PaddedEntries, piece.CatalogSlots+s.CatalogSlots
-		if err := s.Each(ctx, lease, func(_ int, e Entry) error { add(e); return nil }); err != nil {
+		if err := s.Each(ctx, lease, func(_ int, e Entry) error { joined = append(joined, e); return nil }); err != nil {
 			return nil, err
 		}
+	}
+	for _, e := range withoutOverridden(joined) {
+		add(e)
 	}
 	// Protobuf spends less than framing on an entry, and on a catalog's headers.
 	const framing = 64
@@ -57,4 +62,17 @@ func WritePiece(ctx context.Context, lease *link.Lease, scheme *Scheme, earlier 
 	}
 	piece.Object, err = lease.Put(ctx, scheme.Keys.Slots(piece.Seed, catalogPart).SealAll(encoded, int(piece.CatalogSlots)))
 	return piece, err
+}
+
+// withoutOverridden drops the entries that a later put or deletion makes void,
+// so that a rekey beside a join carries no deleted record over to the new key.
+func withoutOverridden(entries []Entry) (kept []Entry) {
+	overridden := map[string]bool{}
+	for _, e := range slices.Backward(entries) {
+		if !overridden[e.ID] {
+			kept, overridden[e.ID] = append(kept, e), e.Op != Patch
+		}
+	}
+	slices.Reverse(kept)
+	return kept
 }

@@ -21,7 +21,9 @@ type Writer struct {
 	// Scheme gains a centre with the first block, if it had none.
 	Scheme *Scheme
 
-	ctx    context.Context
+	// ctx is the caller's context, and also ends when the Writer fails or closes.
+	ctx, caller context.Context
+
 	fail   context.CancelCauseFunc
 	jobs   sync.WaitGroup
 	lease  *link.Lease
@@ -58,7 +60,7 @@ func NewWriter(ctx context.Context, lease *link.Lease, scheme *Scheme, layout La
 	const memory = 256 << 20
 	cores := runtime.GOMAXPROCS(0)
 	w := &Writer{
-		Scheme: scheme, lease: lease, layout: layout,
+		Scheme: scheme, caller: ctx, lease: lease, layout: layout,
 		blockWorkers: newPool[blockWorker](max(2, min(cores+2, memory/(4*scan.BlockBytes(scheme.Dimension))))),
 		shelfWorkers: newPool[shelfWorker](min(cores, 2)),
 	}
@@ -81,6 +83,15 @@ func (w *Writer) start(job func() error) {
 			w.fail(err)
 		}
 	})
+}
+
+// upload stores an object. Only the caller interrupts it: an upload that Close
+// cut short could still land, after the store has cleaned up.
+func (w *Writer) upload(object []byte) ([]byte, error) {
+	if w.ctx.Err() != nil {
+		return nil, context.Cause(w.ctx)
+	}
+	return w.lease.Put(w.caller, object)
 }
 
 // Add writes an entry, and keeps none of its memory.
@@ -184,7 +195,7 @@ func (w *Writer) finishSegment() error {
 	if err != nil {
 		return err
 	}
-	if d.Object, err = w.lease.Put(w.ctx, slices.Concat(catalogName, tagName, slices.Concat(names...))); err != nil {
+	if d.Object, err = w.upload(slices.Concat(catalogName, tagName, slices.Concat(names...))); err != nil {
 		return err
 	}
 	w.written, w.open = append(w.written, d.Written), nil
@@ -196,7 +207,7 @@ func (w *Writer) putTag(part string, tag lattice.Tag) ([]byte, error) {
 }
 
 func (w *Writer) put(part string, data []byte, slots int) ([]byte, error) {
-	return w.lease.Put(w.ctx, w.Scheme.Keys.Slots(w.open.Seed, part).SealAll(data, slots))
+	return w.upload(w.Scheme.Keys.Slots(w.open.Seed, part).SealAll(data, slots))
 }
 
 // Rewrite stores a segment's entries again, unchanged, under another scheme.

@@ -60,7 +60,7 @@ func (w *Writer) startBlock() {
 		result.seed = worker.indexer.Index(worker.block, worker.tag, rows, func(row int, dst []int32) {
 			result.norms[row], result.squares[row] = metric.Quantise(dst, vector(row), scheme.Centre, lattice.RowScale)
 		})
-		if result.name, err = w.lease.Put(w.ctx, worker.block); err == nil {
+		if result.name, err = w.upload(worker.block); err == nil {
 			w.blockWorkers <- worker
 		}
 		return err

@@ -140,7 +140,7 @@ func (p *pileWriter) fill(dst []byte, shelf, height int) {
 
 // store uploads one sealed shelf, with its hint unless the rack is loose.
 func (w *Writer) store(scheme *Scheme, worker *shelfWorker, rack *rackResult, shelf int) (err error) {
-	if rack.names[2*shelf], err = w.lease.Put(w.ctx, worker.shelf); err != nil || len(rack.ShelfSeeds) == 0 {
+	if rack.names[2*shelf], err = w.upload(worker.shelf); err != nil || len(rack.ShelfSeeds) == 0 {
 		return err
 	}
 	if worker.hint == nil {
@@ -149,7 +149,7 @@ func (w *Writer) store(scheme *Scheme, worker *shelfWorker, rack *rackResult, sh
 	tag := scheme.Shelves().NewTag()
 	seed := scheme.Shelves().Shelve(worker.hint, tag, worker.shelf)
 	rack.ShelfSeeds[shelf] = seed[:]
-	if rack.names[2*shelf+1], err = w.lease.Put(w.ctx, worker.hint); err != nil {
+	if rack.names[2*shelf+1], err = w.upload(worker.hint); err != nil {
 		return err
 	}
 	rack.mu.Lock()
