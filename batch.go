@@ -135,7 +135,7 @@ func (b *batch) appendPiece(ctx context.Context, n *next, scheme *segment.Scheme
 	}
 	var earlier []*segment.Segment
 	for _, described := range n.Segments[keep:] {
-		piece, err := segment.Load(ctx, b.w.lease.Get, scheme, described)
+		piece, err := segment.Load(ctx, b.w.lease.Sync, scheme, described)
 		if err != nil {
 			return err
 		}

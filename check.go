@@ -29,7 +29,14 @@ func (c *Collection) Check(ctx context.Context) (Report, error) {
 	}
 	defer w.end()
 	var report Report
-	lost := false
+	report.Objects++
+	_, err = w.encoder(ctx, w.lease.Get)
+	lost := errors.Is(err, ErrIntegrity)
+	if lost {
+		report.Damaged = append(report.Damaged, "encoder "+hex.EncodeToString(w.manifest.Encoder.GetObject()))
+	} else if err != nil {
+		return Report{}, err
+	}
 	for _, described := range w.manifest.Segments {
 		objects, err := segment.Audit(ctx, w.lease, w.scheme, described)
 		if err != nil {

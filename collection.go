@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"unicode/utf8"
 
@@ -28,10 +27,9 @@ type Collection struct {
 	// last and loaded spare work when the store shows the same data again.
 	last    atomic.Pointer[snapshot]
 	loaded  atomic.Pointer[contents]
-	loading sync.Mutex
+	loading gate
 	// committing and merging keep this process from racing with itself.
-	committing chan struct{}
-	merging    sync.Mutex
+	committing, merging gate
 }
 
 // A Metric is a measure of nearness.
@@ -54,6 +52,10 @@ type Settings struct {
 	// if nil, and none if empty. Every client downloads those fields of every
 	// record. The others are stored and returned with the document.
 	Filterable []string
+	// Encoder records how inputs become vectors, so that every client can make
+	// them alike. It is sealed with the collection, which does not interpret it.
+	// An add may set it until the collection has had a record.
+	Encoder []byte
 }
 
 // maxFilterableBytes keeps the names within the manifest's fixed padding.
@@ -72,6 +74,9 @@ func (s Settings) manifest() (*format.Manifest, error) {
 		if names := strings.Join(m.Filterable.Names, ", "); len(names) > maxFilterableBytes {
 			return nil, fmt.Errorf("the filterable fields' names have %d bytes, and the limit is %d", len(names), maxFilterableBytes)
 		}
+	}
+	if len(s.Encoder) > maxEncoderBytes {
+		return nil, fmt.Errorf("the encoder has %d bytes, and the limit is %d", len(s.Encoder), maxEncoderBytes)
 	}
 	_, err := metric.Parse(m.Metric)
 	return m, err
@@ -95,6 +100,8 @@ func (s Settings) agree(m *format.Manifest) error {
 		return fmt.Errorf("the collection's metric is %s, not %s", m.Metric, wanted.Metric)
 	case s.Filterable != nil && !sameFields(wanted.Filterable, m.Filterable):
 		return errOtherFields
+	case s.Encoder != nil && m.Dimension > 0 && !holds(m.Encoder, s.Encoder):
+		return errors.New("the collection's vectors were made by another encoder")
 	}
 	return nil
 }
@@ -112,33 +119,36 @@ func (c *Collection) Create(ctx context.Context, settings Settings) error {
 		return err
 	}
 	defer w.end()
-	return w.commit(ctx, func(*next) error {
+	return w.commit(ctx, func(n *next) error {
 		if w.exists() {
 			return fmt.Errorf("collection %s %w", c.name, ErrExists)
 		}
-		return nil
+		return w.setEncoder(ctx, n, settings.Encoder)
 	})
 }
 
 // Drop deletes the collection and all its data, even if it is damaged or rolled
 // back. It refuses a collection that belongs to another key.
 func (c *Collection) Drop(ctx context.Context) error {
+	var dropped trust.State
 	w, err := c.begin(ctx, intent{accept: true})
 	if err == nil {
+		dropped = w.state()
 		w.end()
 	} else if !errors.Is(err, ErrIntegrity) && !errors.Is(err, ErrNotFound) {
 		return err
 	}
-	dropped, err := c.db.link.Drop(ctx, c.name)
+	found, err := c.db.link.Drop(ctx, c.name)
 	if err != nil {
 		return err
 	}
-	if !dropped {
+	if !found {
 		return c.notFound()
 	}
 	c.last.Store(nil)
 	c.loaded.Store(nil)
-	return c.memory.Replace(trust.State{})
+	// The first makes sure that it is remembered as gone.
+	return errors.Join(c.memory.Replace(dropped), c.memory.Replace(trust.State{}))
 }
 
 // Accept takes the collection as the store now has it, after a deliberate
@@ -186,6 +196,9 @@ func (c *Collection) Info(ctx context.Context) (Info, error) {
 		Settings: settingsOf(w.manifest), Dimension: w.scheme.Dimension, Count: v.Live.Len(),
 		Segments: len(v.Segments), Version: w.manifest.Version, Epoch: w.scheme.Keys.Epoch, Format: wire.Format,
 		Owner: w.scheme.Keys.Fingerprint(), Recipients: slices.Clone(w.scheme.Keys.Recipients),
+	}
+	if info.Encoder, err = w.encoder(ctx, w.lease.Sync); err != nil {
+		return Info{}, err
 	}
 	for n, s := range v.Segments {
 		if !s.Tail {

@@ -15,6 +15,7 @@ import (
 	"github.com/sottodb/sotto/internal/link"
 	"github.com/sottodb/sotto/internal/seal"
 	"github.com/sottodb/sotto/internal/segment"
+	"github.com/sottodb/sotto/internal/trust"
 )
 
 const (
@@ -38,22 +39,20 @@ var errUnchanged = errors.New("nothing to change")
 // commit applies change to the latest version, exactly once. It calls change
 // again, with the work refreshed, whenever another writer comes first.
 func (w *work) commit(ctx context.Context, change func(*next) error) (err error) {
-	select {
-	case w.committing <- struct{}{}:
-		defer func() { <-w.committing }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	if err := w.committing.enter(ctx); err != nil {
+		return err
 	}
-	var doubtful []*snapshot // attempts that failed, and yet may have been applied
+	defer w.committing.leave()
+	var attempts []attempt
+	failures := 0
 	defer func() {
-		if err != nil && len(doubtful) > 0 {
+		if err != nil && failures > 0 {
 			err = fmt.Errorf("the store did not confirm the write, which is either wholly applied or not at all: %w", err)
 		}
 	}()
-	stale := w.last.Load() != w.snapshot
-	for attempt := 0; ; attempt++ {
+	for stale := w.last.Load() != w.snapshot; ; stale = true {
 		if stale {
-			applied, err := w.reconsider(ctx, doubtful)
+			applied, err := w.reconsider(ctx, attempts)
 			if err != nil {
 				return err
 			}
@@ -72,37 +71,46 @@ func (w *work) commit(ctx context.Context, change func(*next) error) (err error)
 		swapped, err := w.lease.Commit(swapCtx, w.head, proposed.head)
 		cancel()
 		if swapped {
-			doubtful = nil
+			failures = 0
 			return w.adopt(proposed)
 		}
 		w.lease.Litter()
-		if link.Refused(err) && len(doubtful) == 0 {
+		if link.Refused(err) && failures == 0 {
 			return err
 		} else if err != nil {
-			if doubtful = append(doubtful, proposed); len(doubtful) == maxFailures {
+			if failures++; failures == maxFailures {
 				return err
 			}
 		}
-		stale = true
-		time.Sleep(rand.N(time.Millisecond << min(attempt, 6)))
+		attempts = append(attempts, attempt{proposed.manifest.Version, proposed.digest, err != nil})
+		time.Sleep(rand.N(time.Millisecond << min(len(attempts)-1, 6)))
 	}
 }
 
-// reconsider refreshes the work, and reports whether a doubtful attempt was applied.
-func (w *work) reconsider(ctx context.Context, doubtful []*snapshot) (applied bool, err error) {
+// An attempt is a version that was proposed and not confirmed. It may have been
+// applied: after a failure by accident, and otherwise if the store lies.
+type attempt struct {
+	version uint64
+	digest  []byte
+	failed  bool
+}
+
+// reconsider refreshes the work, and reports whether one of the attempts was applied.
+func (w *work) reconsider(ctx context.Context, attempts []attempt) (applied bool, err error) {
 	if err := w.refresh(ctx); err != nil {
 		return false, err
 	}
 	digests := append([][]byte{w.digest}, w.manifest.History...)
-	for _, attempt := range doubtful {
-		if w.manifest.Version < attempt.manifest.Version {
-			continue
-		}
-		since := w.manifest.Version - attempt.manifest.Version
-		if since >= uint64(len(digests)) {
+	for _, a := range attempts {
+		switch since := w.manifest.Version - a.version; {
+		case w.manifest.Version < a.version && !a.failed:
+			return false, fmt.Errorf("%w: the store says that another write came first, and shows none", ErrIntegrity)
+		case w.manifest.Version < a.version:
+		case since < uint64(len(digests)):
+			applied = applied || bytes.Equal(digests[since], a.digest)
+		case a.failed:
 			return false, errors.New("too many writes have followed it to tell")
 		}
-		applied = applied || bytes.Equal(digests[since], attempt.digest)
 	}
 	return applied, nil
 }
@@ -119,6 +127,11 @@ func (w *work) propose(ctx context.Context, change func(*next) error) (*snapshot
 	}
 	if err := change(n); err != nil {
 		return nil, err
+	}
+	if n.Encoder == nil {
+		if err := w.setEncoder(ctx, n, nil); err != nil {
+			return nil, err
+		}
 	}
 	if !slices.ContainsFunc(n.Segments, func(s *format.Segment) bool { return s.Blocks > 0 }) {
 		n.Centre = nil
@@ -138,7 +151,7 @@ func (w *work) propose(ctx context.Context, change func(*next) error) (*snapshot
 
 // adopt makes a version that was just committed the work's.
 func (w *work) adopt(s *snapshot) error {
-	remember := w.memory.Advance
+	remember := func(seen trust.State) error { return w.memory.Advance(seen, s.manifest.History) }
 	if known, err := w.memory.Read(); err == nil && !w.exists() && known.ID != s.state().ID {
 		remember = w.memory.Replace
 	}

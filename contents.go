@@ -39,8 +39,10 @@ func (w *work) load(ctx context.Context) (*contents, error) {
 	if v := w.loaded.Load(); v != nil && v.snapshot == w.snapshot {
 		return v, nil
 	}
-	w.loading.Lock()
-	defer w.loading.Unlock()
+	if err := w.loading.enter(ctx); err != nil {
+		return nil, err
+	}
+	defer w.loading.leave()
 	earlier := w.loaded.Load()
 	if earlier == nil || !earlier.scheme.Keys.Same(w.scheme.Keys) {
 		earlier = &contents{View: view.New(nil, nil), index: new(index)}
@@ -72,13 +74,33 @@ func (w *work) load(ctx context.Context) (*contents, error) {
 	v.centre = sync.OnceValue(v.chooseCentre)
 	w.loaded.Store(v)
 	if len(unused) > 0 || earlier.snapshot == nil {
-		var keep [][]byte
+		keep := [][]byte{w.manifest.Encoder.GetObject()}
 		for _, s := range segments {
 			keep = append(keep, s.Cached()...)
 		}
 		w.lease.Prune(w.name, keep)
 	}
 	return v, nil
+}
+
+// mimicLoad downloads what load would, and parses nothing. An add needs no
+// catalog, but a deletion does, and a server must not tell the two apart.
+func (w *work) mimicLoad(ctx context.Context) error {
+	if !w.lease.Remote {
+		return nil
+	}
+	loaded := map[string]bool{}
+	if v := w.loaded.Load(); v != nil {
+		for _, s := range v.Segments {
+			loaded[string(s.Seed)] = true
+		}
+	}
+	return segment.Parallel(ctx, len(w.manifest.Segments), func(ctx context.Context, n int) error {
+		if described := w.manifest.Segments[n]; !loaded[string(described.Seed)] {
+			return segment.Prefetch(ctx, w.lease, described)
+		}
+		return nil
+	})
 }
 
 func (v *contents) chooseCentre() []float32 {
@@ -105,13 +127,13 @@ type index struct {
 	names    [][]byte
 	seeds    []lattice.Seed
 
-	mu  sync.Mutex
-	tag lattice.Tag
+	summing gate
+	tag     lattice.Tag
 }
 
 // next returns the index of some segments: x itself, if it is the same.
 func (x *index) next(all []*segment.Segment) *index {
-	next := new(index)
+	next := &index{summing: newGate()}
 	for _, s := range all {
 		if s.Blocks > 0 {
 			next.segments = append(next.segments, s)
@@ -128,8 +150,10 @@ func (x *index) next(all []*segment.Segment) *index {
 
 // sumTags syncs the segments' tags, once.
 func (x *index) sumTags(ctx context.Context, lease *link.Lease, secret *lattice.Secret) (lattice.Tag, error) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
+	if err := x.summing.enter(ctx); err != nil {
+		return nil, err
+	}
+	defer x.summing.leave()
 	if x.tag == nil {
 		sum := secret.NewTag()
 		for _, s := range x.segments {

@@ -194,7 +194,7 @@ func TestFlippedByteIsReportedAndGivesNoWrongResult(t *testing.T) {
 		}
 		check(t, c.Drop(t.Context()))
 	}
-	want := map[string]bool{"index": true, "tag": true, "hint": true, "catalog": false, "vectors": false, "documents": false}
+	want := map[string]bool{"index": true, "tag": true, "hint": true, "catalog": false, "vectors": false, "documents": false, "encoder": false}
 	if !maps.Equal(repairable, want) {
 		t.Errorf("repairable damage: got %v, want %v", repairable, want)
 	}

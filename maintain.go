@@ -42,10 +42,10 @@ func (n *next) scheduleReview(before int) bool {
 // maintain does the merges that are due after a write. The write has succeeded
 // whatever happens here, and a merge that fails is due again after the next.
 func (w *work) maintain(ctx context.Context, left upkeep) {
-	if !w.merging.TryLock() {
+	if !w.merging.tryEnter() {
 		return
 	}
-	defer w.merging.Unlock()
+	defer w.merging.leave()
 	if left.review || left.recentre {
 		if v, err := w.load(ctx); err == nil && (left.recentre || v.mostlyDead()) {
 			_ = w.rebuild(ctx, nil)

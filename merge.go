@@ -29,8 +29,10 @@ func (c *Collection) Compact(ctx context.Context) error { return c.rebuildNow(ct
 type rotation func(*seal.Keys) (*seal.Keys, error)
 
 func (c *Collection) rebuildNow(ctx context.Context, rotate rotation) (err error) {
-	c.merging.Lock()
-	defer c.merging.Unlock()
+	if err := c.merging.enter(ctx); err != nil {
+		return err
+	}
+	defer c.merging.leave()
 	w, err := c.begin(ctx, intent{})
 	if err != nil {
 		return err
@@ -86,6 +88,10 @@ func (w *work) rebuild(ctx context.Context, rotate rotation) error {
 			return err
 		}
 	}
+	encoder, err := w.encoder(ctx, w.lease.Get)
+	if err != nil {
+		return err
+	}
 	centre, err := w.newCentre(ctx, v)
 	if err != nil {
 		return err
@@ -118,6 +124,9 @@ func (w *work) rebuild(ctx context.Context, rotate rotation) error {
 		}
 		n.UntilReview = 0
 		n.scheduleReview(0)
+		if rotate != nil {
+			return w.setEncoder(ctx, n, encoder)
+		}
 		return nil
 	})
 }

@@ -16,6 +16,7 @@ package sotto
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -53,7 +54,9 @@ var (
 type Options struct {
 	// Token is a server's access token.
 	Token string
-	// HTTPClient replaces the default client, for example to trust a private authority.
+	// RootCAs replaces the system's TLS authorities.
+	RootCAs *x509.CertPool
+	// HTTPClient replaces the default client, and so RootCAs.
 	HTTPClient *http.Client
 	// AllowPlainHTTP permits an http URL beyond loopback, which shows the token to the network.
 	AllowPlainHTTP bool
@@ -113,7 +116,7 @@ func Open(store string, key *Key, options *Options) (*DB, error) {
 	}
 	var err error
 	db.link, err = link.Open(store, link.Options{
-		Token: o.Token, Client: o.HTTPClient, AllowPlainHTTP: o.AllowPlainHTTP,
+		Token: o.Token, RootCAs: o.RootCAs, Client: o.HTTPClient, AllowPlainHTTP: o.AllowPlainHTTP,
 		CacheFolder: cmp.Or(o.CacheDir, filepath.Join(xdg.CacheHome, "sotto")),
 	})
 	if err != nil {
@@ -141,7 +144,7 @@ func (db *DB) Collection(name string) *Collection {
 	defer db.mu.Unlock()
 	if db.collections[name] == nil {
 		db.collections[name] = &Collection{
-			db: db, name: name, committing: make(chan struct{}, 1),
+			db: db, name: name, loading: newGate(), committing: newGate(), merging: newGate(),
 			memory: trust.File(filepath.Join(db.stateDir, db.link.FileName(name)+".json")),
 		}
 	}

@@ -33,7 +33,7 @@ func (s *snapshot) state() trust.State {
 	keys := s.scheme.Keys
 	return trust.State{
 		ID: hex.EncodeToString(keys.Id), Owner: keys.Fingerprint(),
-		Epoch: keys.Epoch, Version: s.manifest.Version, Digest: s.digest,
+		Epoch: keys.Epoch, Key: keys.Commitment, Version: s.manifest.Version, Digest: s.digest,
 	}
 }
 
@@ -103,7 +103,7 @@ func (w *work) look(read func() ([]byte, error)) error {
 			return fmt.Errorf("collection %s: %w", w.name, err)
 		}
 		if seen.Version > known.Version {
-			if err := w.memory.Advance(seen); err != nil {
+			if err := w.memory.Advance(seen, s.manifest.History); err != nil {
 				return err
 			}
 		}
@@ -115,16 +115,17 @@ func (w *work) look(read func() ([]byte, error)) error {
 
 // missing gives the work a collection to create, if that is its intent.
 func (w *work) missing(known trust.Memory) error {
-	switch {
-	case w.intent.create == nil || w.snapshot != nil && w.exists():
-		return w.notFound()
-	case w.snapshot != nil:
-		return nil
-	case !w.intent.explicit && !w.db.unborn:
-		// Otherwise a store could hide a collection, and a write would quietly start another.
+	if w.snapshot != nil && !w.exists() {
+		return nil // it has its collection to create
+	}
+	// Otherwise a store could hide a collection, and a write would quietly start another.
+	if excused := w.intent.explicit || w.intent.accept || w.db.unborn && w.last.Load() == nil; !excused {
 		if err := known.Check(trust.State{}, nil); err != nil {
-			return fmt.Errorf("collection %s: %w", w.name, err)
+			return fmt.Errorf("%w: %w", w.notFound(), err)
 		}
+	}
+	if w.intent.create == nil || w.snapshot != nil {
+		return w.notFound()
 	}
 	m, err := w.intent.create.manifest()
 	if err != nil {

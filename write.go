@@ -81,6 +81,16 @@ func (c *Collection) AddFrom(ctx context.Context, settings Settings, records ite
 		if err := settings.agree(n.Manifest); err != nil {
 			return err
 		}
+		if settings.Encoder != nil && !holds(n.Encoder, settings.Encoder) {
+			if err := w.setEncoder(ctx, n, settings.Encoder); err != nil {
+				return err
+			}
+		}
+		if b.writer == nil {
+			if err := w.mimicLoad(ctx); err != nil {
+				return err
+			}
+		}
 		created = !w.exists()
 		return b.apply(ctx, n)
 	})

@@ -3,15 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/adrg/xdg"
 
@@ -37,7 +34,7 @@ func (a *app) withDB(key *sotto.Key, use func(*sotto.DB) error) (err error) {
 		if options.Token == "" {
 			return errors.New("a server needs an access token: set SOTTO_TOKEN")
 		}
-		if options.HTTPClient, err = clientTrusting(cmp.Or(a.caFlag, os.Getenv("SOTTO_CA"))); err != nil {
+		if options.RootCAs, err = readAuthorities(cmp.Or(a.caFlag, os.Getenv("SOTTO_CA"))); err != nil {
 			return err
 		}
 	}
@@ -83,8 +80,8 @@ func (a *app) onCollection(work func(ctx context.Context, c *sotto.Collection, a
 	})
 }
 
-// clientTrusting returns nil, for the default client, if no file is named.
-func clientTrusting(caFile string) (*http.Client, error) {
+// readAuthorities returns nil, for the system's, if no file is named.
+func readAuthorities(caFile string) (*x509.CertPool, error) {
 	if caFile == "" {
 		return nil, nil
 	}
@@ -96,9 +93,5 @@ func clientTrusting(caFile string) (*http.Client, error) {
 	if !authorities.AppendCertsFromPEM(pem) {
 		return nil, fmt.Errorf("TLS authority: %s holds no PEM certificate", caFile)
 	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.TLSClientConfig = &tls.Config{RootCAs: authorities}
-	// As in the default client, an untrusted server can neither inflate an answer nor stall for ever.
-	transport.DisableCompression, transport.ResponseHeaderTimeout = true, 5*time.Minute
-	return &http.Client{Transport: transport}, nil
+	return authorities, nil
 }

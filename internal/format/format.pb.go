@@ -197,7 +197,9 @@ type Manifest struct {
 	// The version that the last rebuild committed.
 	Rebuilt uint64 `protobuf:"varint,10,opt,name=rebuilt,proto3" json:"rebuilt,omitempty"`
 	// Padded entries still to be written before a rebuild is considered.
-	UntilReview   int64 `protobuf:"zigzag64,11,opt,name=until_review,json=untilReview,proto3" json:"until_review,omitempty"`
+	UntilReview int64 `protobuf:"zigzag64,11,opt,name=until_review,json=untilReview,proto3" json:"until_review,omitempty"`
+	// Present even if it is empty, so that the store cannot tell.
+	Encoder       *Attachment `protobuf:"bytes,12,opt,name=encoder,proto3" json:"encoder,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -309,6 +311,84 @@ func (x *Manifest) GetUntilReview() int64 {
 	return 0
 }
 
+func (x *Manifest) GetEncoder() *Attachment {
+	if x != nil {
+		return x.Encoder
+	}
+	return nil
+}
+
+// Attachment is bytes of the client's choosing, sealed as one object.
+type Attachment struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Random. Keys its slots.
+	Seed   []byte `protobuf:"bytes,1,opt,name=seed,proto3" json:"seed,omitempty"`
+	Object []byte `protobuf:"bytes,2,opt,name=object,proto3" json:"object,omitempty"`
+	Slots  uint32 `protobuf:"varint,3,opt,name=slots,proto3" json:"slots,omitempty"`
+	// SHA-256 of the plaintext.
+	Digest        []byte `protobuf:"bytes,4,opt,name=digest,proto3" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Attachment) Reset() {
+	*x = Attachment{}
+	mi := &file_internal_format_format_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Attachment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Attachment) ProtoMessage() {}
+
+func (x *Attachment) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_format_format_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Attachment.ProtoReflect.Descriptor instead.
+func (*Attachment) Descriptor() ([]byte, []int) {
+	return file_internal_format_format_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Attachment) GetSeed() []byte {
+	if x != nil {
+		return x.Seed
+	}
+	return nil
+}
+
+func (x *Attachment) GetObject() []byte {
+	if x != nil {
+		return x.Object
+	}
+	return nil
+}
+
+func (x *Attachment) GetSlots() uint32 {
+	if x != nil {
+		return x.Slots
+	}
+	return 0
+}
+
+func (x *Attachment) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
 // Fields names top-level metadata fields.
 type Fields struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -319,7 +399,7 @@ type Fields struct {
 
 func (x *Fields) Reset() {
 	*x = Fields{}
-	mi := &file_internal_format_format_proto_msgTypes[3]
+	mi := &file_internal_format_format_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -331,7 +411,7 @@ func (x *Fields) String() string {
 func (*Fields) ProtoMessage() {}
 
 func (x *Fields) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_format_format_proto_msgTypes[3]
+	mi := &file_internal_format_format_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -344,7 +424,7 @@ func (x *Fields) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fields.ProtoReflect.Descriptor instead.
 func (*Fields) Descriptor() ([]byte, []int) {
-	return file_internal_format_format_proto_rawDescGZIP(), []int{3}
+	return file_internal_format_format_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Fields) GetNames() []string {
@@ -383,7 +463,7 @@ type Segment struct {
 
 func (x *Segment) Reset() {
 	*x = Segment{}
-	mi := &file_internal_format_format_proto_msgTypes[4]
+	mi := &file_internal_format_format_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -395,7 +475,7 @@ func (x *Segment) String() string {
 func (*Segment) ProtoMessage() {}
 
 func (x *Segment) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_format_format_proto_msgTypes[4]
+	mi := &file_internal_format_format_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -408,7 +488,7 @@ func (x *Segment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Segment.ProtoReflect.Descriptor instead.
 func (*Segment) Descriptor() ([]byte, []int) {
-	return file_internal_format_format_proto_rawDescGZIP(), []int{4}
+	return file_internal_format_format_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Segment) GetFormat() uint32 {
@@ -521,7 +601,7 @@ type Catalog struct {
 
 func (x *Catalog) Reset() {
 	*x = Catalog{}
-	mi := &file_internal_format_format_proto_msgTypes[5]
+	mi := &file_internal_format_format_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -533,7 +613,7 @@ func (x *Catalog) String() string {
 func (*Catalog) ProtoMessage() {}
 
 func (x *Catalog) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_format_format_proto_msgTypes[5]
+	mi := &file_internal_format_format_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -546,7 +626,7 @@ func (x *Catalog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Catalog.ProtoReflect.Descriptor instead.
 func (*Catalog) Descriptor() ([]byte, []int) {
-	return file_internal_format_format_proto_rawDescGZIP(), []int{5}
+	return file_internal_format_format_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Catalog) GetOperations() []byte {
@@ -623,7 +703,7 @@ type Column struct {
 
 func (x *Column) Reset() {
 	*x = Column{}
-	mi := &file_internal_format_format_proto_msgTypes[6]
+	mi := &file_internal_format_format_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -635,7 +715,7 @@ func (x *Column) String() string {
 func (*Column) ProtoMessage() {}
 
 func (x *Column) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_format_format_proto_msgTypes[6]
+	mi := &file_internal_format_format_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -648,7 +728,7 @@ func (x *Column) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Column.ProtoReflect.Descriptor instead.
 func (*Column) Descriptor() ([]byte, []int) {
-	return file_internal_format_format_proto_rawDescGZIP(), []int{6}
+	return file_internal_format_format_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Column) GetLengths() []uint32 {
@@ -683,7 +763,7 @@ type Rack struct {
 
 func (x *Rack) Reset() {
 	*x = Rack{}
-	mi := &file_internal_format_format_proto_msgTypes[7]
+	mi := &file_internal_format_format_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -695,7 +775,7 @@ func (x *Rack) String() string {
 func (*Rack) ProtoMessage() {}
 
 func (x *Rack) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_format_format_proto_msgTypes[7]
+	mi := &file_internal_format_format_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -708,7 +788,7 @@ func (x *Rack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rack.ProtoReflect.Descriptor instead.
 func (*Rack) Descriptor() ([]byte, []int) {
-	return file_internal_format_format_proto_rawDescGZIP(), []int{7}
+	return file_internal_format_format_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Rack) GetPile() uint32 {
@@ -765,7 +845,7 @@ const file_internal_format_format_proto_rawDesc = "" +
 	"\n" +
 	"recipients\x18\x06 \x03(\tR\n" +
 	"recipients\x12\x18\n" +
-	"\awrapped\x18\a \x01(\fR\awrapped\"\x82\x03\n" +
+	"\awrapped\x18\a \x01(\fR\awrapped\"\xb9\x03\n" +
 	"\bManifest\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x12\x16\n" +
 	"\x06metric\x18\x02 \x01(\tR\x06metric\x12\x1c\n" +
@@ -781,7 +861,14 @@ const file_internal_format_format_proto_rawDesc = "" +
 	"\ahistory\x18\t \x03(\fR\ahistory\x12\x18\n" +
 	"\arebuilt\x18\n" +
 	" \x01(\x04R\arebuilt\x12!\n" +
-	"\funtil_review\x18\v \x01(\x12R\vuntilReview\"\x1e\n" +
+	"\funtil_review\x18\v \x01(\x12R\vuntilReview\x125\n" +
+	"\aencoder\x18\f \x01(\v2\x1b.sotto.format.v1.AttachmentR\aencoder\"f\n" +
+	"\n" +
+	"Attachment\x12\x12\n" +
+	"\x04seed\x18\x01 \x01(\fR\x04seed\x12\x16\n" +
+	"\x06object\x18\x02 \x01(\fR\x06object\x12\x14\n" +
+	"\x05slots\x18\x03 \x01(\rR\x05slots\x12\x16\n" +
+	"\x06digest\x18\x04 \x01(\fR\x06digest\"\x1e\n" +
 	"\x06Fields\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\"\xcf\x02\n" +
 	"\aSegment\x12\x16\n" +
@@ -835,29 +922,31 @@ func file_internal_format_format_proto_rawDescGZIP() []byte {
 	return file_internal_format_format_proto_rawDescData
 }
 
-var file_internal_format_format_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_internal_format_format_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_internal_format_format_proto_goTypes = []any{
 	(*SignedEnvelope)(nil), // 0: sotto.format.v1.SignedEnvelope
 	(*Envelope)(nil),       // 1: sotto.format.v1.Envelope
 	(*Manifest)(nil),       // 2: sotto.format.v1.Manifest
-	(*Fields)(nil),         // 3: sotto.format.v1.Fields
-	(*Segment)(nil),        // 4: sotto.format.v1.Segment
-	(*Catalog)(nil),        // 5: sotto.format.v1.Catalog
-	(*Column)(nil),         // 6: sotto.format.v1.Column
-	(*Rack)(nil),           // 7: sotto.format.v1.Rack
+	(*Attachment)(nil),     // 3: sotto.format.v1.Attachment
+	(*Fields)(nil),         // 4: sotto.format.v1.Fields
+	(*Segment)(nil),        // 5: sotto.format.v1.Segment
+	(*Catalog)(nil),        // 6: sotto.format.v1.Catalog
+	(*Column)(nil),         // 7: sotto.format.v1.Column
+	(*Rack)(nil),           // 8: sotto.format.v1.Rack
 }
 var file_internal_format_format_proto_depIdxs = []int32{
-	3, // 0: sotto.format.v1.Manifest.filterable:type_name -> sotto.format.v1.Fields
-	4, // 1: sotto.format.v1.Manifest.segments:type_name -> sotto.format.v1.Segment
-	6, // 2: sotto.format.v1.Catalog.ids:type_name -> sotto.format.v1.Column
-	6, // 3: sotto.format.v1.Catalog.metadata:type_name -> sotto.format.v1.Column
-	6, // 4: sotto.format.v1.Catalog.payloads:type_name -> sotto.format.v1.Column
-	7, // 5: sotto.format.v1.Catalog.racks:type_name -> sotto.format.v1.Rack
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	4, // 0: sotto.format.v1.Manifest.filterable:type_name -> sotto.format.v1.Fields
+	5, // 1: sotto.format.v1.Manifest.segments:type_name -> sotto.format.v1.Segment
+	3, // 2: sotto.format.v1.Manifest.encoder:type_name -> sotto.format.v1.Attachment
+	7, // 3: sotto.format.v1.Catalog.ids:type_name -> sotto.format.v1.Column
+	7, // 4: sotto.format.v1.Catalog.metadata:type_name -> sotto.format.v1.Column
+	7, // 5: sotto.format.v1.Catalog.payloads:type_name -> sotto.format.v1.Column
+	8, // 6: sotto.format.v1.Catalog.racks:type_name -> sotto.format.v1.Rack
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_internal_format_format_proto_init() }
@@ -871,7 +960,7 @@ func file_internal_format_format_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_format_format_proto_rawDesc), len(file_internal_format_format_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -4,6 +4,8 @@ package link
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -42,6 +44,7 @@ type Link struct {
 // Options are the settings for a remote store.
 type Options struct {
 	Token          string
+	RootCAs        *x509.CertPool
 	Client         *http.Client
 	AllowPlainHTTP bool
 	CacheFolder    string
@@ -74,14 +77,14 @@ func openRemote(store string, o Options) (*Link, error) {
 	u.Host, u.Fragment = strings.ToLower(u.Host), ""
 	address, err := netip.ParseAddr(u.Hostname())
 	if loopback := err == nil && address.IsLoopback() || u.Hostname() == "localhost"; u.Scheme == "http" && !loopback && !o.AllowPlainHTTP {
-		return nil, fmt.Errorf("plain HTTP to %s would show the access token to the network: use https, or allow plain HTTP", u.Host)
+		return nil, fmt.Errorf("%s: %w", u.Host, server.ErrPlainHTTP)
 	}
 	l := &Link{Address: strings.TrimRight(u.String(), "/"), Remote: true, cache: o.CacheFolder, close: func() error { return nil }}
 	client := new(http.Client)
 	if o.Client != nil {
 		*client = *o.Client
 	} else {
-		client.Transport = newTransport()
+		client.Transport = newTransport(o.RootCAs)
 		l.close = func() error { client.CloseIdleConnections(); return nil }
 	}
 	// The store is untrusted, and has no business sending its client elsewhere.
@@ -92,10 +95,10 @@ func openRemote(store string, o Options) (*Link, error) {
 	return l, nil
 }
 
-func newTransport() *http.Transport {
+func newTransport(authorities *x509.CertPool) *http.Transport {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost, transport.DisableCompression = 64, true
-	transport.ResponseHeaderTimeout = 5 * time.Minute
+	transport.ResponseHeaderTimeout, transport.TLSClientConfig = 5*time.Minute, &tls.Config{RootCAs: authorities}
 	return transport
 }
 

@@ -101,7 +101,7 @@ func (l *Lease) Sync(ctx context.Context, name []byte, limit int) ([]byte, error
 	if l.cache == "" {
 		return l.Get(ctx, name, limit)
 	}
-	path := filepath.Join(l.cacheFolder(l.collection), hex.EncodeToString(name))
+	path := l.cachePath(name)
 	if data, err := os.ReadFile(path); err == nil && named(data, name) {
 		return data, nil
 	}
@@ -110,6 +110,16 @@ func (l *Lease) Sync(ctx context.Context, name []byte, limit int) ([]byte, error
 		_ = os.WriteFile(path, data, 0o600)
 	}
 	return data, err
+}
+
+// Cached reports whether the cache has an object, without reading it.
+func (l *Lease) Cached(name []byte) bool {
+	_, err := os.Stat(l.cachePath(name))
+	return l.cache != "" && err == nil
+}
+
+func (l *Lease) cachePath(name []byte) string {
+	return filepath.Join(l.cacheFolder(l.collection), hex.EncodeToString(name))
 }
 
 // Prune removes every cached object of a collection that keep does not name.

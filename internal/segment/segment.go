@@ -107,6 +107,23 @@ func Load(ctx context.Context, get Getter, scheme *Scheme, described *format.Seg
 	return s, nil
 }
 
+// Prefetch puts what Load needs in the cache.
+func Prefetch(ctx context.Context, lease *link.Lease, described *format.Segment) error {
+	catalog := described.Object
+	if !described.Tail {
+		list, err := lease.Sync(ctx, described.Object, maxListBytes)
+		if err != nil {
+			return err
+		}
+		catalog = list[:min(len(list), wire.NameBytes)]
+	}
+	if lease.Cached(catalog) {
+		return nil
+	}
+	_, err := lease.Sync(ctx, catalog, int(described.CatalogSlots)*seal.SlotBytes)
+	return err
+}
+
 // errMalformed reports sealed data that only a faulty key holder can have written.
 var errMalformed = fmt.Errorf("%w: a segment's catalog contradicts itself", seal.ErrDamaged)
 

@@ -95,12 +95,12 @@ func (f File) Read() (m Memory, err error) {
 // Advance remembers a state that passed Check, unless a later one is known by now.
 // It checks again, since a store can delay one call until another has taught the
 // memory something that contradicts it.
-func (f File) Advance(seen State) error {
+func (f File) Advance(seen State, history [][]byte) error {
 	return f.update(func(m *Memory) (bool, error) {
 		if slices.Contains(m.Gone, seen.ID) || seen.precedes(m.State) {
 			return false, nil
 		}
-		if err := m.Check(seen, nil); err != nil {
+		if err := m.Check(seen, history); err != nil {
 			return false, err
 		}
 		later := seen.Version > m.Version

@@ -101,9 +101,9 @@ func TestAdvanceAfterARace(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFile(t)
-			check(t, f.Advance(at(1, dropped)))
+			check(t, f.Advance(at(1, dropped), nil))
 			check(t, f.Replace(at(5)))
-			if err := f.Advance(c.seen); !errors.Is(err, c.err) {
+			if err := f.Advance(c.seen, nil); !errors.Is(err, c.err) {
 				t.Errorf("got %v, want %v", err, c.err)
 			}
 			expectMemory(t, f, c.remembered, "dropped")
@@ -116,7 +116,7 @@ func TestConcurrentAdvancesKeepTheLatest(t *testing.T) {
 	var all sync.WaitGroup
 	for version := range uint64(8) {
 		all.Go(func() {
-			if err := f.Advance(at(8 - version)); err != nil {
+			if err := f.Advance(at(8 - version), nil); err != nil {
 				t.Error(err)
 			}
 		})
@@ -128,7 +128,7 @@ func TestConcurrentAdvancesKeepTheLatest(t *testing.T) {
 func TestReplace(t *testing.T) {
 	f := newFile(t)
 	expectMemory(t, f, State{})
-	check(t, f.Advance(at(5)))
+	check(t, f.Advance(at(5), nil))
 	check(t, f.Replace(State{}))
 	expectMemory(t, f, State{}, "id")
 	check(t, f.Replace(at(1, otherID)))
@@ -144,7 +144,7 @@ func TestStoredForm(t *testing.T) {
 	expectMemory(t, f, at(5), "dropped")
 
 	check(t, os.WriteFile(string(f), []byte(stored[:20]), 0o600))
-	if _, err := f.Read(); err == nil || f.Advance(at(1)) == nil {
+	if _, err := f.Read(); err == nil || f.Advance(at(1), nil) == nil {
 		t.Error("a damaged file was taken for an empty memory")
 	}
 }
