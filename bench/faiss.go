@@ -36,8 +36,8 @@ func startFAISS(ctx context.Context, vectors, queries string) *faiss {
 	return f
 }
 
-func (f *faiss) search(query int) (time.Duration, []string) {
-	must(fmt.Fprintln(f.ask, query))
+func (f *faiss) search(kind string, query int) (time.Duration, []string) {
+	must(fmt.Fprintln(f.ask, kind, query))
 	fields := strings.Fields(must(f.answers.ReadString('\n')))
 	return time.Duration(must(strconv.ParseFloat(fields[0], 64)) * float64(time.Second)), fields[1:]
 }

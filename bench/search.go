@@ -29,6 +29,7 @@ const queryCount = 64
 type searched struct {
 	*bench
 	shape
+	name       string
 	client     *client
 	collection *sotto.Collection
 	queries    [][]float32
@@ -42,16 +43,16 @@ func (b *bench) search(size shape, t targets) {
 	size.rows = max(size.rows/b.shrink, 2048)
 	b.heading("%v, cosine, k = 10, through a server on loopback", size)
 	vectors := unitVectors(1, size)
-	s := &searched{bench: b, shape: size, client: b.newClient(false), queries: unitVectors(2, shape{queryCount, size.dimension})}
+	s := &searched{bench: b, shape: size, name: fmt.Sprintf("%dx%d", size.rows, size.dimension), client: b.newClient(false), queries: unitVectors(2, shape{queryCount, size.dimension})}
 	defer s.client.Close()
-	s.collection = s.client.Collection("vectors")
+	s.collection = s.client.Collection(s.name)
 	data, queries := writeFvecs(filepath.Join(b.folder, "data.fvecs"), vectors), writeFvecs(filepath.Join(b.folder, "queries.fvecs"), s.queries)
 	labels := writeFile(filepath.Join(b.folder, "labels.txt"), func(w *bufio.Writer) {
 		for row := range size.rows {
 			fmt.Fprintln(w, "class", row%1000)
 		}
 	})
-	adding, addMemory := b.sotto("add", "vectors", data, "--labels", labels)
+	adding, addMemory := b.sotto("add", s.name, data, "--labels", labels)
 	info := must(s.collection.Info(b.ctx))
 	if info.Indexed != size.rows {
 		check(errors.New("the rows are not all in the server's index"))
@@ -66,7 +67,7 @@ func (b *bench) search(size shape, t targets) {
 		plaintext := float64(4 * size.rows * size.dimension)
 		up, down := s.client.traffic(func() { s.ask(0, nil) })
 		b.atMost("index against float32", float64(info.IndexBytes)/plaintext, 2.3, "×")
-		b.figure("all stored objects against float32", "%.2f×", float64(b.storedBytes("vectors"))/plaintext)
+		b.figure("all stored objects against float32", "%.2f×", float64(b.storedBytes(s.name))/plaintext)
 		b.atMost("sent for a query", up/1024, 450, " KiB")
 		b.atMost("received for each vector", down/float64(size.rows), 7, " B")
 		b.atMost("client memory, add", addMemory, 500, " MB")
@@ -81,13 +82,16 @@ func (b *bench) search(size shape, t targets) {
 func (s *searched) againstFAISS(t targets, data, queries string) time.Duration {
 	peer := startFAISS(s.ctx, data, queries)
 	defer peer.stop()
-	times := race(10, whole(func(n int) { s.ask(n, nil) }), func(n int) time.Duration {
-		elapsed, _ := peer.search(n % queryCount)
-		return elapsed
-	})
+	theirs := func(kind string) contender {
+		return func(n int) time.Duration {
+			elapsed, _ := peer.search(kind, n%queryCount)
+			return elapsed
+		}
+	}
+	times := race(6, whole(func(n int) { s.ask(n, nil) }), theirs("flat"), theirs("sharded"))
 	same := 0
 	for n := range 10 {
-		_, rows := peer.search(n)
+		_, rows := peer.search("flat", n)
 		for _, hit := range s.ask(n, nil) {
 			if slices.Contains(rows, hit.ID) {
 				same++
@@ -96,6 +100,7 @@ func (s *searched) againstFAISS(t targets, data, queries string) time.Duration {
 	}
 	s.figure("Sotto, one query", "%.2f ms", ms(times[0]))
 	s.figure(peer.name, "%.2f ms, %d of 100 hits the same", ms(times[1]), same)
+	s.figure("FAISS split in a shard for each core", "%.2f ms; Sotto takes %.2f×", ms(times[2]), ratio(times[0], times[2]))
 	if same < 95 {
 		check(errors.New("the hits differ by more than near-ties"))
 	}
@@ -137,11 +142,11 @@ func (s *searched) otherWays(single time.Duration, queries string) {
 	together := timed(func() { must(s.collection.SearchBatch(s.ctx, batch...)) })
 	s.figure("a batch of 64", "%.1f ms a query, %.1f× the single rate", ms(together)/queryCount, ratio(single*queryCount, together))
 
-	_, memory := s.sotto("search", "vectors", "--queries", queries)
+	_, memory := s.sotto("search", s.name, "--queries", queries)
 	s.atMost("client memory, search of 64", memory, 500, " MB")
 	one := writeFvecs(filepath.Join(s.folder, "one.fvecs"), s.queries[:1])
 	process := race(1, func(int) time.Duration {
-		elapsed, _ := s.sotto("search", "vectors", "--queries", one)
+		elapsed, _ := s.sotto("search", s.name, "--queries", one)
 		return elapsed
 	})[0]
 	s.figure("sotto search as a new process", "%.0f ms, %.1f× a warm query", ms(process), ratio(process, single))

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"io"
 	"io/fs"
 	"net"
 	"net/http"
@@ -15,6 +14,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -35,14 +35,22 @@ func startStore(ctx context.Context, home string) *store {
 	if output, err := exec.CommandContext(ctx, "go", "build", "-o", s.binary, "github.com/sottodb/sotto/cmd/sotto").CombinedOutput(); err != nil {
 		check(fmt.Errorf("build the command: %w\n%s", err, output))
 	}
-	s.server = s.command("serve", "--data", filepath.Join(home, "store"), "--listen", "127.0.0.1:0")
-	messages := bufio.NewReader(must(s.server.StderrPipe()))
+	return s.serve("store")
+}
+
+// serve starts a server on a folder, for the same user.
+func (s store) serve(folder string) *store {
+	s.server = s.command("serve", "--data", filepath.Join(s.home, folder), "--listen", "127.0.0.1:0")
+	address := bufio.NewReader(must(s.server.StdoutPipe()))
 	check(s.server.Start())
-	for s.url == "" {
-		s.url = regexp.MustCompile(`http://[0-9.]+:[0-9]+`).FindString(must(messages.ReadString('\n')))
-	}
-	go io.Copy(io.Discard, messages) //nolint:errcheck // it ends with the server
-	return s
+	s.url = strings.TrimSpace(must(address.ReadString('\n')))
+	return &s
+}
+
+// twin serves what the store now holds from a second folder, by hard links.
+func (s *store) twin() *store {
+	check(exec.CommandContext(s.ctx, "cp", "-al", filepath.Join(s.home, "store"), filepath.Join(s.home, "twin")).Run())
+	return s.serve("twin")
 }
 
 func (s *store) stop() {

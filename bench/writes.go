@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -9,7 +11,7 @@ import (
 )
 
 // writes times filters and single upserts. The collection that took the
-// upserts races with a fresh search, measured just before.
+// upserts then races with a copy from before.
 func (s *searched) writes() {
 	var half []string
 	for label := range 500 {
@@ -22,6 +24,14 @@ func (s *searched) writes() {
 	times := race(4, searches...)
 	fresh := times[0]
 	s.atMost("the slowest of three filters, against none", ratio(slices.Max(times[1:]), fresh), 1.25, "×")
+
+	twin := s.twin()
+	defer os.RemoveAll(filepath.Join(s.home, "twin"))
+	defer twin.stop()
+	before := *s
+	before.client = twin.newClient(false)
+	defer before.client.Close()
+	before.collection = before.client.Collection(s.name)
 
 	vectors := unitVectors(3, shape{20_000 / s.shrink, s.dimension})
 	upsert := func(c *sotto.Collection, rows int) contender {
@@ -49,5 +59,6 @@ func (s *searched) writes() {
 	mean := total / time.Duration(len(vectors))
 	s.figure(strconv.Itoa(len(vectors))+" upserts, with their merges", "%.2f ms mean, %.0f ms longest", ms(mean), ms(longest))
 	s.atMost("that mean against a search", ratio(mean, fresh), 0.2, "×")
-	s.atMost("a search after them, against a fresh one", ratio(race(4, searches[0])[0], fresh), 1.25, "×")
+	times = race(4, searches[0], whole(func(n int) { before.ask(n, nil) }))
+	s.atMost("a search after them, against a fresh one", ratio(times[0], times[1]), 1.25, "×")
 }

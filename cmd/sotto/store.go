@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/adrg/xdg"
@@ -37,6 +38,10 @@ func (a *app) withDB(key *sotto.Key, use func(*sotto.DB) error) (err error) {
 		if options.RootCAs, err = readAuthorities(cmp.Or(a.caFlag, os.Getenv("SOTTO_CA"))); err != nil {
 			return err
 		}
+	}
+	if os.Getenv("GOGC") == "" {
+		// A client's heap is large buffers without pointers, so collecting often costs little.
+		debug.SetGCPercent(25)
 	}
 	db, err := sotto.Open(a.store(), key, options)
 	if err != nil {

@@ -1,6 +1,8 @@
 package segment
 
 import (
+	"slices"
+
 	"github.com/sottodb/sotto/internal/lattice"
 	"github.com/sottodb/sotto/internal/metric"
 	"github.com/sottodb/sotto/internal/scan"
@@ -27,7 +29,7 @@ func (w *Writer) addToBlock(vector []float32) (err error) {
 		if w.filling, err = w.blockWorkers.take(w.ctx); err != nil {
 			return err
 		}
-		w.filling.vectors = w.filling.vectors[:0]
+		w.filling.vectors = slices.Grow(w.filling.vectors[:0], scan.Rows*w.Scheme.Dimension)
 	}
 	w.filling.vectors = append(w.filling.vectors, vector...)
 	if len(w.filling.vectors) == scan.Rows*w.Scheme.Dimension {
