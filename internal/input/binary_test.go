@@ -115,7 +115,7 @@ func TestBinaryErrors(t *testing.T) {
 		{"a.npy", npy(1, "<f8", false, "1,", little(-1e39)), "-1e+39, too large for float32"},
 		{"-", npy(1, "<f4", false, "2, 3", four), "standard input, row 1: the file is truncated"},
 		{"-", npy(1, "<f4", false, "1, 2", four), "more data follows"},
-		{"-", npy(1, "<f4", true, "1000000000, 2", four), "from a pipe"},
+		{"-", npy(1, "<f4", true, "1000000000, 2", four), "it has data for 2 of"},
 		{"a.fvecs", fvecs([]float32{1}) + "\x01", "a.fvecs, row 1: the file is truncated"},
 		{"a.fvecs", little(int32(2)), "row 0: the file is truncated"},
 		{"a.fvecs", little(int32(-1)), "dimension -1"},
@@ -134,7 +134,8 @@ func FuzzNPY(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if h, _ := parseNPYHeader(header); int64(len(rows)) != h.rows || int64(len(array)) != h.arrayBytes() {
+		parsed, _ := parseNPYHeader(header)
+		if h, _ := parsed.matrix(); int64(len(rows)) != h.rows || int64(len(array)) != h.arrayBytes() {
 			t.Errorf("%d rows from %d bytes", len(rows), len(array))
 		}
 	})
@@ -152,4 +153,14 @@ func FuzzFvecs(f *testing.F) {
 			t.Errorf("read %v, %v", rows, err)
 		}
 	})
+}
+
+// NumPy writes only this processor's long double, so the other kind is spelled out.
+func TestLongDoubleLayouts(t *testing.T) {
+	quadruple := little([]uint64{1, 0xc000_8000_0000_0000}) // just beyond -3
+	if top, significand := splitQuadruple([]byte(quadruple)); top != 0xc000 || significand != 3<<62|1 {
+		t.Errorf("got %#x, %#x", top, significand)
+	}
+	rows, err := readPiped(npy(1, "<f12", false, "1,", little(uint64(3<<62))+"\x00\xc0??"))
+	wantRows(t, "extended", rows, err, vectors([]float32{-3}))
 }

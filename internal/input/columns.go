@@ -1,10 +1,10 @@
 package input
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync/atomic"
 )
 
@@ -43,11 +43,13 @@ func openColumns(o Options) (columns, error) {
 
 func setID(row *Row, id string) { row.ID = id }
 
-func setLabel(row *Row, label string) {
+func setLabel(row *Row, label string) { setMetadata(row, "label", label) }
+
+func setMetadata(row *Row, key string, value any) {
 	if row.Metadata == nil {
 		row.Metadata = map[string]any{}
 	}
-	row.Metadata["label"] = label
+	row.Metadata[key] = value
 }
 
 func (cs columns) close() {
@@ -63,13 +65,13 @@ func (cs columns) fill(row *Row, at Position) error {
 			return fmt.Errorf("%s: too few %s: it has %d, and none for %v (give one a line; blank lines do not count)",
 				c.src.at.File, c.noun, c.used, at)
 		}
-		if err == nil && bytes.ContainsFunc(value, func(r rune) bool { return r < ' ' && r != '\t' }) {
+		if err == nil && strings.ContainsFunc(value, func(r rune) bool { return r < ' ' && r != '\t' }) {
 			err = fmt.Errorf("%.40q holds a control character: save the file as UTF-8 text", value)
 		}
 		if err != nil {
 			return c.src.at.wrap(err)
 		}
-		c.set(row, string(value))
+		c.set(row, value)
 		c.used++
 	}
 	return nil

@@ -1,5 +1,5 @@
-// Package input streams records from the files that users bring, and writes
-// them back as JSON Lines. docs/input.md describes the formats.
+// Package input streams records and tables from the files that users bring, and
+// writes records back as JSON Lines. docs/input.md describes the formats.
 package input
 
 import (
@@ -75,7 +75,9 @@ func Open(paths []string, options Options) (*Reader, error) {
 		}
 		size, err := sizeOf(path)
 		if err == nil && isData {
-			_, err = formatOf(path, size)
+			if _, named := namedFormat(path); !named && size != unknownSize {
+				err = errFormat
+			}
 			sizes = append(sizes, size)
 			r.total += size
 		}
@@ -130,6 +132,9 @@ func (r *Reader) eachIn(path string, columns columns, yield func(Row) bool) (mor
 	}
 	defer src.close()
 	next, err := src.decoder()
+	if errors.Is(err, io.EOF) {
+		return true, nil
+	}
 	if err != nil {
 		return false, src.at.wrap(err)
 	}

@@ -71,7 +71,7 @@ func TestSeveralFilesWithIDsAndLabels(t *testing.T) {
 		"a.NPY":   npy(1, "<f4", false, "1, 2", little([]float32{1, 2})),
 		"b.fvecs": fvecs([]float32{3, 4}),
 		"c.jsonl": "\n" + `{"id":"own","vector":[5,6],"metadata":{"k":true}}`,
-		"ids":     "\ufeff007\r\nb c \r\né\r\n\r\n",
+		"ids":     "\ufeff007\r\nb c \ré\r\n\r\n",
 	})
 	paths := []string{"a.NPY", "b.fvecs", "c.jsonl"}
 	options := func() Options { return Options{IDs: "ids", Labels: "-", Stdin: strings.NewReader("1\n2\n3")} }
@@ -106,8 +106,8 @@ func TestSeveralFilesWithIDsAndLabels(t *testing.T) {
 
 func TestErrorsAcrossFiles(t *testing.T) {
 	inFolder(t, map[string]string{
-		"a.jsonl": "[1]\n[2]", "wide.jsonl": "[1,2]", "a.csv": "1",
-		"one": "x\n\n", "three": "x\ny\nz", "latin": "x\n\xe9", "mac": "x\ry\r", "nul": "x\x00",
+		"a.jsonl": "[1]\n[2]", "wide.jsonl": "[1,2]", "a.xlsx": "1",
+		"one": "x\n\n", "three": "x\ny\nz", "latin": "x\n\xe9", "nul": "x\x00",
 	})
 	for _, c := range []struct {
 		paths   string
@@ -115,13 +115,12 @@ func TestErrorsAcrossFiles(t *testing.T) {
 		want    string
 	}{
 		{"a.jsonl wide.jsonl", Options{}, "wide.jsonl, line 1: the vector has 2 values, but earlier rows have 1"},
-		{"a.jsonl a.csv", Options{}, "a.csv: unsupported format"},
+		{"a.jsonl a.xlsx", Options{}, "a.xlsx: unsupported format"},
 		{".", Options{}, ".: is a folder"},
 		{"-", Options{IDs: "-"}, "only once"},
 		{"a.jsonl", Options{IDs: "one"}, "one: too few ids: it has 1, and none for a.jsonl, line 2"},
 		{"a.jsonl", Options{Labels: "three"}, "three, line 3: too many labels for 2 rows"},
 		{"a.jsonl", Options{IDs: "latin"}, "latin, line 2: invalid UTF-8"},
-		{"a.jsonl", Options{IDs: "mac"}, "CR alone"},
 		{"a.jsonl", Options{IDs: "nul"}, "control character"},
 		{"-", Options{Stdin: iotest.ErrReader(errors.New("broken"))}, "standard input: broken"},
 	} {

@@ -1,40 +1,42 @@
 package input
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 )
 
-const (
-	// fortranBandBytes is about how much of a Fortran-order array is held at once.
-	fortranBandBytes = 4 << 20
-	// maxPipedFortranBytes bounds one that cannot be read in bands. Spilling it to
-	// a temporary file would leave plain vectors on disk.
-	maxPipedFortranBytes = 32 << 20
-)
+// fortranBandBytes is about how much of a Fortran-order array is held at once.
+const fortranBandBytes = 4 << 20
 
 // errAfterArray catches repeated numpy.save calls on one file, whose later arrays
 // would otherwise be dropped in silence.
 var errAfterArray = errors.New("more data follows the array: save one array in each file")
 
 func readNPY(src *source) (decoder, error) {
-	h, err := readNPYHeader(src)
+	header, err := readNPYHeader(src)
 	if err != nil {
 		return nil, err
 	}
-	// Where the size is known, fail before the work and not after it.
-	if present := src.size - h.offset; src.size != unknownSize && present != h.arrayBytes() {
-		if present > h.arrayBytes() {
-			return nil, errAfterArray
-		}
-		return nil, fmt.Errorf("%w: it has data for %d of its %d rows", errTruncated, present/int64(h.dim*h.size), h.rows)
+	h, err := header.matrix()
+	if err != nil {
+		return nil, err
 	}
 	fill := src.fill
-	if h.fortran {
-		if fill, err = transpose(src, h); err != nil {
+	if h.fortran || src.data != nil {
+		array, err := src.rest(h.offset)
+		if err != nil {
 			return nil, err
+		}
+		// Where the size is known, fail before the work and not after it.
+		if array.Size() > h.arrayBytes() {
+			return nil, errAfterArray
+		}
+		if array.Size() < h.arrayBytes() {
+			return nil, fmt.Errorf("%w: it has data for %d of its %d rows", errTruncated, array.Size()/int64(h.dim*h.size), h.rows)
+		}
+		if h.fortran {
+			fill = transpose(src, array, h)
 		}
 	}
 	row := newBinaryRow(h.numberType, h.order, h.dim)
@@ -50,7 +52,7 @@ func readNPY(src *source) (decoder, error) {
 }
 
 func endOfArray(src *source) error {
-	if src.size != unknownSize {
+	if src.data != nil {
 		return io.EOF
 	}
 	if _, err := src.Peek(1); err != nil {
@@ -61,11 +63,7 @@ func endOfArray(src *source) error {
 
 // transpose returns a function that fills one row after another from an array
 // that is stored by column.
-func transpose(src *source, h npyHeader) (func(raw []byte) error, error) {
-	array, err := randomAccess(src, h)
-	if err != nil {
-		return nil, err
-	}
+func transpose(src *source, array io.ReaderAt, h npyMatrix) func(raw []byte) error {
 	rowBytes := int64(h.dim * h.size)
 	height := min(h.rows, fortranBandBytes/rowBytes|1) // odd, or all columns would share a cache set
 	stride := int(height) * h.size
@@ -80,24 +78,11 @@ func transpose(src *source, h npyHeader) (func(raw []byte) error, error) {
 					return truncatedIfEOF(err)
 				}
 			}
-			src.meter.advanceTo(h.offset + (row+rows)*rowBytes)
 		}
 		from := int(row%height) * h.size
 		for to := 0; to < len(raw); to, from = to+h.size, from+stride {
 			copy(raw[to:to+h.size], band[from:])
 		}
 		return nil
-	}, nil
-}
-
-func randomAccess(src *source, h npyHeader) (io.ReaderAt, error) {
-	if src.size != unknownSize {
-		return io.NewSectionReader(src.file, h.offset, h.arrayBytes()), nil
 	}
-	if h.arrayBytes() > maxPipedFortranBytes {
-		return nil, fmt.Errorf("a Fortran-order array over %d MiB cannot be read from a pipe: "+
-			"name its file, or save it with numpy.ascontiguousarray", maxPipedFortranBytes>>20)
-	}
-	array := make([]byte, h.arrayBytes())
-	return bytes.NewReader(array), src.fill(array)
 }

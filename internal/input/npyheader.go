@@ -15,17 +15,24 @@ const (
 	maxNPYHeaderBytes = 1 << 20
 )
 
-// An npyHeader describes the array that follows it. rows × dim × size fits an int64.
+// An npyHeader describes the array that follows it.
 type npyHeader struct {
-	numberType
+	code    string // such as "f4"; empty for records
 	order   binary.ByteOrder
 	fortran bool
-	rows    int64
-	dim     int
+	shape   []int64
 	offset  int64 // of the array in the file
 }
 
-func (h npyHeader) arrayBytes() int64 { return h.rows * int64(h.dim*h.size) }
+// An npyMatrix is an array of vectors. rows × dim × size fits an int64.
+type npyMatrix struct {
+	npyHeader
+	numberType
+	rows int64
+	dim  int
+}
+
+func (m npyMatrix) arrayBytes() int64 { return m.rows * int64(m.dim*m.size) }
 
 func readNPYHeader(src *source) (npyHeader, error) {
 	start := make([]byte, len(npyMagic)+2)
@@ -77,17 +84,27 @@ func parseNPYHeader(text string) (h npyHeader, err error) {
 	if descr == nil || fortran == nil || shape == nil {
 		return h, errors.New("damaged .npy header: it needs descr, fortran_order and shape")
 	}
-	var known bool
-	if h.numberType, known = numberTypes[descr[2]]; !known {
-		return h, fmt.Errorf(`the array holds %s: save a 2-D array of numbers, as with astype("float32")`, describeType(descr[2]))
-	}
-	h.order = binary.LittleEndian
+	h = npyHeader{code: descr[2], order: binary.LittleEndian, fortran: fortran[1] == "True"}
 	if descr[1] == ">" {
 		h.order = binary.BigEndian
 	}
-	h.rows, h.dim, err = parseShape(shape[1])
-	h.fortran = fortran[1] == "True" && h.rows > 1 // one row is the same in either order
+	h.shape, err = parseShape(shape[1])
 	return h, err
+}
+
+func (h npyHeader) matrix() (m npyMatrix, err error) {
+	t, known := numberTypes[h.code]
+	if !known {
+		return m, fmt.Errorf(`the array holds %s: save a 2-D array of real numbers, as with astype("float32")`, describeType(h.code))
+	}
+	if len(h.shape) == 1 {
+		h.shape = []int64{1, h.shape[0]}
+	}
+	if len(h.shape) != 2 {
+		return m, fmt.Errorf("the array has %d axes: reshape it to (rows, dimension)", len(h.shape))
+	}
+	h.fortran = h.fortran && h.shape[0] > 1 // one row is the same in either order
+	return npyMatrix{h, t, h.shape[0], int(h.shape[1])}, checkDim(h.shape[1])
 }
 
 func describeType(code string) string {
@@ -100,27 +117,18 @@ func describeType(code string) string {
 	case 'U', 'S':
 		return "strings"
 	case 'c':
-		return "complex numbers"
-	case 'f':
-		return "long doubles, whose layout the file does not state"
+		return "complex numbers, which have no one value to compare"
 	}
 	return fmt.Sprintf("values of type %.20q", code)
 }
 
-func parseShape(text string) (rows int64, dim int, err error) {
-	var sizes []int64
+func parseShape(text string) (sizes []int64, err error) {
 	for _, field := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
 		size, err := strconv.ParseInt(strings.TrimSuffix(field, "L"), 10, 64) // Python 2 wrote 3L
-		if err != nil || size < 0 || size > math.MaxInt64/(8*maxDim) {
-			return 0, 0, fmt.Errorf("damaged .npy header: a size of %.40q", field)
+		if err != nil || size < 0 || size > math.MaxInt64/(16*maxDim) {
+			return nil, fmt.Errorf("damaged .npy header: a size of %.40q", field)
 		}
 		sizes = append(sizes, size)
 	}
-	if len(sizes) == 1 {
-		sizes = []int64{1, sizes[0]}
-	}
-	if len(sizes) != 2 {
-		return 0, 0, fmt.Errorf("the array has %d axes: reshape it to (rows, dimension)", len(sizes))
-	}
-	return sizes[0], int(sizes[1]), checkDim(sizes[1])
+	return sizes, nil
 }

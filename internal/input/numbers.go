@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"unsafe"
+
+	"github.com/sottodb/sotto/internal/input/columnar"
 )
 
 // A numberType is one way to store a number in binary.
@@ -22,9 +24,11 @@ var numberTypes = map[string]numberType{
 	"u4": {4, convertInts[uint32]}, "i4": {4, convertInts[int32]},
 	"u8": {8, convertInts[uint64]}, "i8": {8, convertInts[int64]},
 	"f2": {2, convertFloat16}, "f4": {4, convertFloat32}, "f8": {8, convertFloat64},
+	"f12": {12, convertLongDouble}, "f16": {16, convertLongDouble},
 }
 
-// A binaryRow turns stored numbers into a vector: fill raw, then call decode.
+// A binaryRow turns stored numbers into a vector: fill raw, or the start of
+// it, then call decode.
 type binaryRow struct {
 	numberType
 	swap   bool // the file's byte order is not the processor's
@@ -34,7 +38,7 @@ type binaryRow struct {
 
 func newBinaryRow(t numberType, order binary.ByteOrder, dim int) *binaryRow {
 	probe := []byte{1, 0}
-	aligned := make([]uint64, dim)
+	aligned := make([]uint64, (dim*t.size+7)/8)
 	return &binaryRow{
 		numberType: t,
 		swap:       order.Uint16(probe) != binary.NativeEndian.Uint16(probe),
@@ -49,7 +53,8 @@ func (b *binaryRow) decode() (Row, error) {
 			slices.Reverse(number)
 		}
 	}
-	return Row{Vector: b.vector}, b.convert(b.vector, b.raw)
+	vector := b.vector[:len(b.raw)/b.size]
+	return Row{Vector: vector}, b.convert(vector, b.raw)
 }
 
 // view reads a binaryRow's raw bytes in place, as numbers.
@@ -66,17 +71,7 @@ func convertInts[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint
 
 func convertFloat16(vector []float32, native []byte) error {
 	for i, half := range view[uint16](native) {
-		sign, exponent, fraction := uint32(half>>15), uint32(half>>10&31), uint32(half&1023)
-		var magnitude uint32
-		switch exponent {
-		case 0: // zero or subnormal
-			magnitude = math.Float32bits(float32(fraction) * 0x1p-24)
-		case 31: // infinity or NaN
-			magnitude = 0xff<<23 | fraction<<13
-		default:
-			magnitude = (exponent+127-15)<<23 | fraction<<13
-		}
-		vector[i] = math.Float32frombits(sign<<31 | magnitude)
+		vector[i] = columnar.Float16(half)
 	}
 	return nil
 }

@@ -10,15 +10,15 @@ import (
 	"unicode/utf16"
 )
 
-var errUnfinished = errors.New("the line ends inside a record: the file is truncated, or does not have one record a line")
+var errUnfinished = errors.New("the record is not closed: the file is truncated, or lacks a quote or a bracket")
 
-// A scanner steps through a line of JSON. It lets vectors bypass encoding/json,
+// A scanner steps through a record of JSON. It lets vectors bypass encoding/json,
 // which is several times slower over them and would read a null as 0.
 type scanner struct {
 	rest string // never starts with a space
 }
 
-func (s *scanner) advance(n int) { s.rest = strings.TrimLeft(s.rest[n:], " \t") }
+func (s *scanner) advance(n int) { s.rest = strings.TrimLeft(s.rest[n:], jsonSpace) }
 
 // skip steps over token if it comes next.
 func (s *scanner) skip(token string) bool {
@@ -52,6 +52,28 @@ func (s *scanner) text(what string) (text string, err error) {
 	err = s.decode(&unescaped)
 	return unescaped, err
 }
+
+// members reads an object to its closing brace. read must consume each key's value.
+func (s *scanner) members(read func(key string) error) error {
+	for first := true; !s.skip("}"); first = false {
+		if !first && !s.skip(",") {
+			return s.expected(`"," or "}"`)
+		}
+		key, err := s.text("a key in double quotes")
+		if err != nil {
+			return err
+		}
+		if !s.skip(":") {
+			return s.expected(`":"`)
+		}
+		if err := read(key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func errTwice(key string) error { return fmt.Errorf("the key %.80q appears twice", key) }
 
 func (s *scanner) decode(v any) error {
 	decoder := json.NewDecoder(strings.NewReader(s.rest))

@@ -3,54 +3,21 @@ package input
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 	"sync/atomic"
+
+	"github.com/klauspost/compress/gzip"
 )
 
 const (
 	stdinPath         = "-"
 	unknownSize int64 = -1
+	bufferBytes       = 256 << 10
+	gzipMagic         = "\x1f\x8b"
 )
-
-// A format reads a source's header and returns its decoder.
-type format func(*source) (decoder, error)
-
-// A decoder moves its source's position on and returns the row there, or io.EOF.
-// Its caller checks the vector and adds the position to errors.
-type decoder func() (Row, error)
-
-var formats = map[string]format{
-	".npy":    readNPY,
-	".fvecs":  readFvecs,
-	".jsonl":  readJSONLines,
-	".ndjson": readJSONLines,
-}
-
-func formatOf(path string, size int64) (format, error) {
-	if f, ok := formats[strings.ToLower(filepath.Ext(path))]; ok {
-		return f, nil
-	}
-	if size == unknownSize {
-		return readPipe, nil
-	}
-	return nil, errors.New("unsupported format: the name must end in .npy, .fvecs, .jsonl or .ndjson")
-}
-
-// readPipe is the format of a stream with no name to go by.
-func readPipe(src *source) (decoder, error) {
-	start, err := src.Peek(len(npyMagic))
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	if string(start) == npyMagic {
-		return readNPY(src)
-	}
-	return readJSONLines(src)
-}
 
 // sizeOf returns unknownSize for a pipe or a device.
 func sizeOf(path string) (int64, error) {
@@ -76,44 +43,110 @@ func withoutPath(err error) error {
 	return err
 }
 
-// A source is one open file or stream.
+// A source is one open file or stream, decompressed.
 type source struct {
 	*bufio.Reader
-	at    Position
-	file  *os.File // nil for standard input
-	size  int64
-	meter *meter
+	at      Position
+	piped   bool
+	data    *io.SectionReader // the same bytes by offset, or nil for a stream
+	meter   *meter
+	closers []io.Closer
+}
+
+func newSource(name string, r io.Reader, progress *atomic.Int64) *source {
+	m := &meter{r: r, progress: progress}
+	return &source{Reader: bufio.NewReaderSize(m, bufferBytes), at: Position{File: name}, meter: m}
 }
 
 func openSource(path string, stdin io.Reader, progress *atomic.Int64) (*source, error) {
-	src := &source{at: Position{File: "standard input"}, size: unknownSize, meter: &meter{r: stdin, progress: progress}}
-	if path != stdinPath {
+	src := newSource("standard input", stdin, progress)
+	size, err := sizeOf(path)
+	if src.piped = size == unknownSize; path != stdinPath {
 		src.at.File = path
-		var err error
-		if src.size, err = sizeOf(path); err == nil {
-			src.file, err = os.Open(path)
+		if err == nil {
+			err = src.openFile(size)
 		}
-		if err != nil {
-			return nil, src.at.wrap(withoutPath(err))
-		}
-		src.meter.r = src.file
 	}
-	src.Reader = bufio.NewReaderSize(src.meter, 256<<10)
+	if err == nil {
+		err = src.gunzip()
+	}
+	if err != nil {
+		src.close()
+		return nil, src.at.wrap(withoutPath(err))
+	}
 	return src, nil
 }
 
+func (s *source) openFile(size int64) error {
+	file, err := os.Open(s.at.File)
+	if err != nil {
+		return err
+	}
+	s.meter.r, s.closers = file, append(s.closers, file)
+	if !s.piped {
+		s.data = io.NewSectionReader(file, 0, size)
+	}
+	return nil
+}
+
+// gunzip goes by the first bytes, with which no other format starts.
+func (s *source) gunzip() error {
+	start, err := s.Peek(len(gzipMagic))
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	if string(start) != gzipMagic {
+		return err
+	}
+	r, err := gzip.NewReader(s.Reader)
+	if err != nil {
+		return truncatedIfEOF(err)
+	}
+	s.Reader, s.data = bufio.NewReaderSize(&gzipErrors{r: r}, bufferBytes), nil
+	return nil
+}
+
+// gzipErrors says what an error means, and repeats it, lest a Peek swallow it.
+type gzipErrors struct {
+	r   io.Reader
+	err error
+}
+
+func (g *gzipErrors) Read(buf []byte) (n int, _ error) {
+	if g.err == nil {
+		if n, g.err = g.r.Read(buf); errors.Is(g.err, io.ErrUnexpectedEOF) {
+			g.err = errTruncated
+		}
+	}
+	return n, g.err
+}
+
 func (s *source) close() {
-	if s.file != nil {
-		s.file.Close()
+	for _, c := range s.closers {
+		c.Close()
 	}
 }
 
+// rest gives random access to all that follows the bytes consumed so far, whose
+// count is offset. A stream is copied to a spool for it.
+func (s *source) rest(offset int64) (*io.SectionReader, error) {
+	if s.data != nil {
+		return io.NewSectionReader(&meterAt{s.data, s.meter, offset}, offset, s.data.Size()-offset), nil
+	}
+	spool, err := newSpool()
+	if err != nil {
+		return nil, fmt.Errorf("making a temporary file: %w", err)
+	}
+	s.closers = append(s.closers, spool)
+	return spool.fill(s.Reader, maxSpoolBytes)
+}
+
 func (s *source) decoder() (decoder, error) {
-	read, err := formatOf(s.at.File, s.size)
+	format, err := s.format()
 	if err != nil {
 		return nil, err
 	}
-	return read(s)
+	return format.vectors(s)
 }
 
 // nextRow moves the position to the next row of a binary format.
@@ -157,4 +190,18 @@ func (m *meter) advanceTo(count int64) {
 		m.progress.Add(count - m.count)
 		m.count = count
 	}
+}
+
+// A meterAt measures reads at any offset by their sum.
+type meterAt struct {
+	data  *io.SectionReader
+	meter *meter
+	sum   int64
+}
+
+func (m *meterAt) ReadAt(buf []byte, offset int64) (int, error) {
+	n, err := m.data.ReadAt(buf, offset)
+	m.sum += int64(n)
+	m.meter.advanceTo(min(m.sum, m.data.Size()))
+	return n, err
 }

@@ -9,34 +9,28 @@ import (
 	"strings"
 )
 
-func readJSONLines(src *source) (decoder, error) {
-	lines := newLines(src)
+func readJSON(src *source) (decoder, error) {
+	records := newJSONSplitter(src)
 	vector := make([]float32, 0, maxDim)
 	return func() (Row, error) {
-		line, err := lines.next()
+		record, err := records.next()
 		if err != nil {
 			return Row{}, err
 		}
-		return parseRecord(string(line), vector)
+		return parseRecord(record, vector)
 	}, nil
 }
 
-// parseRecord reads one line, appending its values to the empty slice vector.
-func parseRecord(line string, vector []float32) (row Row, err error) {
-	if err := checkSurrogates(line); err != nil {
-		return Row{}, err
-	}
-	s := scanner{line}
+// parseRecord reads one record, appending its values to the empty slice vector.
+func parseRecord(record string, vector []float32) (row Row, err error) {
+	s := scanner{record}
 	switch {
-	case strings.HasPrefix(line, "["):
+	case strings.HasPrefix(record, "["):
 		row.Vector, err = s.vector(vector)
 	case s.skip("{"):
 		row, err = s.record(vector)
 	default:
 		err = s.expected(`a record such as {"id": "a", "vector": [1, 2]}`)
-	}
-	if err == nil && s.rest != "" {
-		err = s.expected("the end of the line")
 	}
 	return row, err
 }
@@ -44,36 +38,26 @@ func parseRecord(line string, vector []float32) (row Row, err error) {
 // record reads an object's members and its closing brace.
 func (s *scanner) record(vector []float32) (row Row, err error) {
 	seen := make([]string, 0, 5)
-	for !s.skip("}") {
-		if len(seen) > 0 && !s.skip(",") {
-			return row, s.expected(`"," or "}"`)
-		}
-		key, err := s.text("a key in double quotes")
-		if err != nil {
-			return row, err
-		}
-		if !s.skip(":") {
-			return row, s.expected(`":"`)
-		}
+	err = s.members(func(key string) error {
 		name := strings.ToLower(strings.TrimSpace(key))
+		if name == "embedding" {
+			name = "vector"
+		}
 		if !slices.Contains([]string{"id", "vector", "metadata", "document", "document_base64"}, name) {
-			return row, fmt.Errorf(`unknown key %.80q: it belongs in "metadata" (a record has "id", "vector", "metadata" and "document")`, key)
+			return fmt.Errorf(`unknown key %.80q: it belongs in "metadata" (a record has "id", "vector", "metadata" and "document"; %s)`, key, tableHint)
 		}
 		if slices.Contains(seen, name) {
-			return row, fmt.Errorf("the key %q appears twice", name)
+			return errTwice(name)
 		}
-		seen = append(seen, name)
-		if s.skip("null") {
-			continue
+		if seen = append(seen, name); s.skip("null") {
+			return nil
 		}
-		if err := s.member(name, &row, vector); err != nil {
-			return row, err
-		}
+		return s.member(name, &row, vector)
+	})
+	if err == nil && row.Vector == nil {
+		err = errors.New(`the record has no "vector"`)
 	}
-	if row.Vector == nil {
-		return row, errors.New(`the record has no "vector"`)
-	}
-	return row, nil
+	return row, err
 }
 
 func (s *scanner) member(name string, row *Row, vector []float32) (err error) {
