@@ -82,12 +82,23 @@ func (s Settings) manifest() (*format.Manifest, error) {
 	return m, err
 }
 
-func settingsOf(m *format.Manifest) Settings {
-	s := Settings{Metric: Metric(m.Metric)}
-	if m.Filterable != nil {
-		s.Filterable = append([]string{}, m.Filterable.Names...)
+// Settings returns the collection's. Unlike [Collection.Info], it reads no catalog.
+func (c *Collection) Settings(ctx context.Context) (Settings, error) {
+	w, err := c.begin(ctx, intent{})
+	if err != nil {
+		return Settings{}, err
 	}
-	return s
+	defer w.end()
+	return w.settings(ctx)
+}
+
+func (w *work) settings(ctx context.Context) (s Settings, err error) {
+	s.Metric = Metric(w.manifest.Metric)
+	if fields := w.manifest.Filterable; fields != nil {
+		s.Filterable = append([]string{}, fields.Names...)
+	}
+	s.Encoder, err = w.encoder(ctx, w.lease.Sync)
+	return s, err
 }
 
 // agree reports how the settings that are given differ from a collection's.
@@ -193,11 +204,11 @@ func (c *Collection) Info(ctx context.Context) (Info, error) {
 	}
 	defer w.end()
 	info := Info{
-		Settings: settingsOf(w.manifest), Dimension: w.scheme.Dimension, Count: v.Live.Len(),
+		Dimension: w.scheme.Dimension, Count: v.Live.Len(),
 		Segments: len(v.Segments), Version: w.manifest.Version, Epoch: w.scheme.Keys.Epoch, Format: wire.Format,
 		Owner: w.scheme.Keys.Fingerprint(), Recipients: slices.Clone(w.scheme.Keys.Recipients),
 	}
-	if info.Encoder, err = w.encoder(ctx, w.lease.Sync); err != nil {
+	if info.Settings, err = w.settings(ctx); err != nil {
 		return Info{}, err
 	}
 	for n, s := range v.Segments {
