@@ -112,7 +112,7 @@ func (s Settings) agree(m *format.Manifest) error {
 	case s.Filterable != nil && !sameFields(wanted.Filterable, m.Filterable):
 		return errOtherFields
 	case s.Encoder != nil && m.Dimension > 0 && !holds(m.Encoder, s.Encoder):
-		return errors.New("the collection's vectors were made by another encoder")
+		return errors.New("the collection already has vectors, made by another encoder or schema, or by none")
 	}
 	return nil
 }

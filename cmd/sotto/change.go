@@ -10,6 +10,17 @@ import (
 	"github.com/sottodb/sotto"
 )
 
+// changing is onCollection for a command that changes records. It reads the
+// settings as add does, so that a server cannot tell the commands apart.
+func (a *app) changing(work func(ctx context.Context, c *sotto.Collection, args []string) error) runFunc {
+	return a.onCollection(func(ctx context.Context, c *sotto.Collection, args []string) error {
+		if _, err := c.Settings(ctx); err != nil {
+			return err
+		}
+		return work(ctx, c, args)
+	})
+}
+
 func (a *app) updateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "update NAME ID... --set JSON",
@@ -33,7 +44,7 @@ stay. If an id is unknown, nothing changes.`,
 		}
 		return nil
 	}
-	cmd.RunE = a.onCollection(func(ctx context.Context, c *sotto.Collection, args []string) error {
+	cmd.RunE = a.changing(func(ctx context.Context, c *sotto.Collection, args []string) error {
 		changes := map[string]map[string]any{}
 		for _, id := range args[1:] {
 			changes[id] = fields
@@ -66,7 +77,7 @@ until a merge or compact drops it.`,
 		}
 		return nil
 	}
-	cmd.RunE = a.onCollection(func(ctx context.Context, c *sotto.Collection, args []string) error {
+	cmd.RunE = a.changing(func(ctx context.Context, c *sotto.Collection, args []string) error {
 		name, selected := args[0], sotto.Page{Where: where.Filter}
 		if where.Filter == nil {
 			selected.IDs = args[1:]

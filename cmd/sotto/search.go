@@ -60,14 +60,14 @@ distance, and lower is nearer.`,
 		return nil
 	}
 	cmd.RunE = a.onCollection(func(ctx context.Context, c *sotto.Collection, _ []string) error {
-		info, err := c.Info(ctx)
+		settings, err := c.Settings(ctx)
 		if err != nil {
 			return err
 		}
-		s.query.Where, s.metric, s.asJSON, s.several = where.Filter, info.Metric, *asJSON, file != ""
+		s.query.Where, s.metric, s.asJSON, s.several = where.Filter, settings.Metric, *asJSON, file != ""
 		answer := func(batch []input.Row) error { return s.answer(ctx, c, batch) }
 		if s.several {
-			return eachBatch(ctx, file, answer)
+			return a.eachBatch(ctx, settings, queryFile{path: file}, answer)
 		}
 		return answer([]input.Row{{ID: "0", Vector: s.query.Vector}})
 	})

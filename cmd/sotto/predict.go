@@ -1,0 +1,87 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sottodb/sotto"
+	"github.com/sottodb/sotto/internal/input"
+	"github.com/sottodb/sotto/knn"
+)
+
+func knnFlags(cmd *cobra.Command) *knn.Options {
+	o, flags := &knn.Options{K: 5}, cmd.Flags()
+	flags.FuncP("k", "k", "`N` neighbours vote (default 5)", setPositive(&o.K))
+	flags.Func("weights", "the `WEIGHTS` of the votes: uniform (the default) or distance", func(text string) error {
+		if o.ByDistance = text == "distance"; !o.ByDistance && text != "uniform" {
+			return fmt.Errorf("%q is neither uniform nor distance", text)
+		}
+		return nil
+	})
+	flags.BoolVar(&o.Regress, "regress", false, "average labels that are numbers")
+	return o
+}
+
+// eachPrediction calls use with every row of a file and its prediction.
+func (a *app) eachPrediction(ctx context.Context, c *sotto.Collection, o knn.Options, f queryFile, use func(input.Row, knn.Prediction) error) error {
+	settings, err := c.Settings(ctx)
+	if err != nil {
+		return err
+	}
+	model, err := knn.New(ctx, c, o)
+	if err != nil {
+		return err
+	}
+	return a.eachBatch(ctx, settings, f, func(batch []input.Row) error {
+		vectors := make([][]float32, len(batch))
+		for i, row := range batch {
+			vectors[i] = row.Vector
+		}
+		predictions, err := model.Predict(ctx, vectors...)
+		for i := 0; i < len(predictions) && err == nil; i++ {
+			err = use(batch[i], predictions[i])
+		}
+		return cmp.Or(err, a.out.Flush())
+	})
+}
+
+func (a *app) predictCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "predict NAME FILE",
+		Short: "Predict each row's label from its nearest records",
+		Long: `Classify each row of a file by the labels of its nearest records, or regress. The
+file is a table if the collection was made from one, and otherwise vectors. A tied
+vote goes to the label that sorts first. The server learns neither rows, labels,
+neighbours nor predictions.`,
+		Example: `  sotto add tumours train.csv --label diagnosis
+  sotto predict tumours new.csv -k 7 --weights distance`,
+		Args: takesName(2, 2),
+	}
+	options, asJSON := knnFlags(cmd), jsonFlag(cmd)
+	cmd.RunE = a.onCollection(func(ctx context.Context, c *sotto.Collection, args []string) error {
+		line := struct {
+			Row        int `json:"row"`
+			Prediction any `json:"prediction"`
+		}{Row: -1}
+		return a.eachPrediction(ctx, c, *options, queryFile{path: args[1]}, func(row input.Row, p knn.Prediction) error {
+			line.Row++
+			if line.Prediction = p.Label; options.Regress {
+				line.Prediction, p.Label = p.Value, strconv.FormatFloat(p.Value, 'g', 8, 64)
+			}
+			if *asJSON {
+				return a.printJSON(line)
+			}
+			// Lines are printed as they come, so the columns have a fixed width.
+			if line.Row == 0 {
+				a.print("%-8s  %s", "ROW", "PREDICTION")
+			}
+			a.print("%-8s  %s", row.ID, p.Label)
+			return nil
+		})
+	})
+	return cmd
+}
