@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -98,14 +97,10 @@ func (a *app) infoCommand() *cobra.Command {
 
 func infoRows(name string, i sotto.Info) (rows [][]string) {
 	add := func(title string, value any) { rows = append(rows, []string{title, fmt.Sprint(value)}) }
-	filterable := "all"
-	if i.Filterable != nil {
-		filterable = cmp.Or(strings.Join(i.Filterable, ","), "none")
-	}
 	add("name", name)
 	add("metric", i.Metric)
 	add("dimension", i.Dimension)
-	add("filterable", filterable)
+	add("filterable", filterableText(i.Settings))
 	add("records", i.Count)
 	add("indexed", i.Indexed)
 	add("index size", byteSize(i.IndexBytes))

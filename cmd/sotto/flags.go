@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -104,6 +105,24 @@ func settingsFlags(cmd *cobra.Command) *sotto.Settings {
 		return nil
 	})
 	return settings
+}
+
+// flagsFor spells the settings that are not the default, each after a space.
+func flagsFor(s sotto.Settings) (flags string) {
+	if s.Metric != sotto.Cosine {
+		flags += " --metric " + string(s.Metric)
+	}
+	if s.Filterable != nil {
+		flags += " --filterable " + filterableText(s)
+	}
+	return flags
+}
+
+func filterableText(s sotto.Settings) string {
+	if s.Filterable == nil {
+		return "all"
+	}
+	return cmp.Or(strings.Join(s.Filterable, ","), "none")
 }
 
 // A where is the value of --where. Its Filter is nil if the flag was not given.

@@ -120,11 +120,18 @@ func (a *app) exportCommand() *cobra.Command {
 		Use:   "export NAME",
 		Short: "Print every record as JSON Lines",
 		Long: `Print every record, decrypted, as JSON Lines that add reads back bit for bit.
-The collection's settings are not included: info shows them.`,
+The collection's settings are not included: a message names the flags that add needs.`,
 		Example: `  sotto export faces > faces.jsonl
   sotto export faces | sotto add copy - --metric l2`,
 		Args: takesName(1, 1),
 		RunE: a.onCollection(func(ctx context.Context, c *sotto.Collection, _ []string) error {
+			settings, err := c.Settings(ctx)
+			if err != nil {
+				return err
+			}
+			if flags := flagsFor(settings); flags != "" {
+				a.say("To make the same collection from these lines, give add%s.", flags)
+			}
 			for record, err := range c.Export(ctx) {
 				if err != nil {
 					return err

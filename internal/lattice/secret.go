@@ -17,8 +17,10 @@ import (
 )
 
 const (
-	// RowScale and QueryScale turn unit vectors into fixed point.
-	RowScale, QueryScale = 1 << 14, 1 << 15
+	// RowScale turns a stored unit vector into fixed point.
+	RowScale = 1 << 14
+	// QueryScale does the same for a query.
+	QueryScale = 1 << 15
 
 	lanes   = kernel.Lanes
 	groups  = scan.Groups

@@ -23,8 +23,10 @@ const (
 	// MaxDimension is the longest vector that can be indexed.
 	MaxDimension = 8192
 
-	// Q0 and Q1 are the limbs of the modulus.
-	Q0, Q1 = 134176769, 134111233
+	// Q0 is the first limb of the modulus.
+	Q0 = 134176769
+	// Q1 is the second.
+	Q1 = 134111233
 	// Limbs counts them.
 	Limbs = 2
 

@@ -116,7 +116,7 @@ func TestConcurrentAdvancesKeepTheLatest(t *testing.T) {
 	var all sync.WaitGroup
 	for version := range uint64(8) {
 		all.Go(func() {
-			if err := f.Advance(at(8 - version), nil); err != nil {
+			if err := f.Advance(at(8-version), nil); err != nil {
 				t.Error(err)
 			}
 		})

@@ -23,8 +23,9 @@ const (
 	MaxHeadBytes = 8 << 20
 	// MaxMessageBytes bounds any one message, in either direction.
 	MaxMessageBytes = 40 << 20
-	// MaxScanQueries and MaxScanQueryBytes bound the queries of one scan.
-	MaxScanQueries    = 64
+	// MaxScanQueries bounds the queries of one scan.
+	MaxScanQueries = 64
+	// MaxScanQueryBytes bounds their total size.
 	MaxScanQueryBytes = 32 << 20
 	// MaxScanBlocks bounds the blocks of one scan.
 	MaxScanBlocks = 1 << 17
