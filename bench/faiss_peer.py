@@ -1,23 +1,14 @@
 """Searches with FAISS's flat index on plaintext, for the benchmark.
 
-Takes two .fvecs files: the vectors and the queries. For each line of standard
-input, "flat" or "sharded" and a query's number, prints the seconds that the
-search took and the ten best rows. The sharded index has a part for each core.
+Takes two .fvecs files: the vectors and the queries. The requests "flat" and
+"sharded" take a query's number and return the ten best rows. The sharded index
+has a part for each core.
 """
 
 import sys
-import time
 
 import faiss
-import numpy as np
-from numpy.typing import NDArray
-
-
-def read_fvecs(path: str) -> NDArray[np.float32]:
-    """Return the rows of a file, without the dimension before each."""
-    words = np.memmap(path, dtype=np.float32, mode="r")
-    dimension = int(words[:1].view(np.int32)[0])
-    return np.ascontiguousarray(words.reshape(-1, 1 + dimension)[:, 1:])
+from peer import read_fvecs, serve
 
 
 def main() -> None:
@@ -27,19 +18,18 @@ def main() -> None:
     flat = faiss.IndexFlatIP(queries.shape[1])
     flat.add(vectors)
     parts = [faiss.IndexFlatIP(flat.d) for _ in range(faiss.omp_get_max_threads())]
-    sharded = faiss.IndexShards(flat.d, True, True)
+    sharded = faiss.IndexShards(flat.d, True)
     for part in parts:
         sharded.add_shard(part)
     sharded.add(vectors)
     del vectors
-    print(f"FAISS {faiss.__version__}, {len(parts)} threads", flush=True)
-    for line in sys.stdin:
-        kind, number = line.split()
-        index = {"flat": flat, "sharded": sharded}[kind]
-        query = queries[int(number)][np.newaxis]
-        start = time.perf_counter()
-        _, rows = index.search(query, 10)
-        print(time.perf_counter() - start, *rows[0], flush=True)
+    serve(
+        f"FAISS {faiss.__version__}, {len(parts)} threads",
+        {
+            "flat": lambda n: flat.search(queries[n : n + 1], 10)[1][0],
+            "sharded": lambda n: sharded.search(queries[n : n + 1], 10)[1][0],
+        },
+    )
 
 
 if __name__ == "__main__":

@@ -19,13 +19,20 @@ import (
 	"github.com/sottodb/sotto/internal/kernel"
 )
 
+// options are the flags of a run.
+type options struct {
+	only                 []string
+	parent, digits, plot string
+	// shrink divides every size, for a quick look.
+	shrink int
+}
+
 // A bench is one run.
 type bench struct {
+	options
 	ctx    context.Context
 	out    io.Writer
 	folder string
-	// shrink divides every size, for a quick look.
-	shrink int
 	*store
 }
 
@@ -38,6 +45,8 @@ var suites = []struct {
 	{"small", func(b *bench) { b.search(shape{10_000, 384}, targets{faiss: 3, plus: 4 * time.Millisecond}) }},
 	{"documents", (*bench).documents},
 	{"newcomer", (*bench).newcomer},
+	{"knn", (*bench).knn},
+	{"input", (*bench).input},
 }
 
 func main() {
@@ -48,16 +57,20 @@ func main() {
 	only := flag.String("only", strings.Join(names, ","), "the suites to run")
 	parent := flag.String("folder", "", "where to keep up to 10 GB of data (default: the temporary folder)")
 	shrink := flag.Int("shrink", 1, "divide every size by this")
+	digits := flag.String("data", "../shared/data/digits/digits.csv", "the UCI optical digits, as CSV with a header and the label last")
+	plot := flag.String("plot", "", "where to draw the sweeps of the knn suite, as a PNG (default: nowhere)")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, os.Stdout, *parent, max(*shrink, 1), strings.Split(*only, ","))
+	err := run(ctx, os.Stdout, options{
+		only: strings.Split(*only, ","), parent: *parent, digits: *digits, plot: *plot, shrink: max(*shrink, 1),
+	})
 	if stop(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, out io.Writer, parent string, shrink int, only []string) (err error) {
+func run(ctx context.Context, out io.Writer, o options) (err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
@@ -67,14 +80,14 @@ func run(ctx context.Context, out io.Writer, parent string, shrink int, only []s
 			panic(r)
 		}
 	}()
-	b := &bench{ctx: ctx, out: out, folder: must(os.MkdirTemp(parent, "sotto-bench")), shrink: shrink}
+	b := &bench{options: o, ctx: ctx, out: out, folder: must(os.MkdirTemp(o.parent, "sotto-bench"))}
 	defer os.RemoveAll(b.folder)
 	b.store = startStore(ctx, b.folder)
 	defer b.stop()
 
 	fmt.Fprintf(out, "%d cores, %s kernels, %s. Times are medians.\n", runtime.GOMAXPROCS(0), kernel.Name(), runtime.Version())
 	for _, s := range suites {
-		if slices.Contains(only, s.name) {
+		if slices.Contains(o.only, s.name) {
 			s.run(b)
 		}
 	}

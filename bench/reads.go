@@ -27,7 +27,10 @@ func (b *bench) documents() {
 	document := func(row int) string { return string(all[row*documentBytes:][:documentBytes]) }
 	adding := timed(func() {
 		must(private.Collection("documents").AddFrom(b.ctx, sotto.Settings{}, func(yield func(sotto.Record, error) bool) {
-			for row := 0; row < count && yield(sotto.Record{Vector: []float32{1}, Document: document(row)}, nil); row++ {
+			for row := range count {
+				if !yield(sotto.Record{Vector: []float32{1}, Document: document(row)}, nil) {
+					return
+				}
 			}
 		}))
 	})

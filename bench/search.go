@@ -53,10 +53,7 @@ func (b *bench) search(size shape, t targets) {
 		}
 	})
 	adding, addMemory := b.sotto("add", s.name, data, "--labels", labels)
-	info := must(s.collection.Info(b.ctx))
-	if info.Indexed != size.rows {
-		check(errors.New("the rows are not all in the server's index"))
-	}
+	info := b.mustBeIndexed(s.collection, size.rows)
 
 	ours := s.againstFAISS(t, data, queries)
 	check(os.Remove(data))
@@ -80,18 +77,12 @@ func (b *bench) search(size shape, t targets) {
 }
 
 func (s *searched) againstFAISS(t targets, data, queries string) time.Duration {
-	peer := startFAISS(s.ctx, data, queries)
+	peer := s.startPeer("faiss_peer.py", data, queries)
 	defer peer.stop()
-	theirs := func(kind string) contender {
-		return func(n int) time.Duration {
-			elapsed, _ := peer.search(kind, n%queryCount)
-			return elapsed
-		}
-	}
-	times := race(6, whole(func(n int) { s.ask(n, nil) }), theirs("flat"), theirs("sharded"))
+	times := race(6, whole(func(n int) { s.ask(n, nil) }), peer.contender("flat", queryCount), peer.contender("sharded", queryCount))
 	same := 0
 	for n := range 10 {
-		_, rows := peer.search("flat", n)
+		_, rows := peer.ask("flat", n)
 		for _, hit := range s.ask(n, nil) {
 			if slices.Contains(rows, hit.ID) {
 				same++

@@ -91,6 +91,15 @@ func (s *store) sotto(args ...string) (elapsed time.Duration, megabytes float64)
 	}
 }
 
+// mustBeIndexed makes sure that searches time the server's scan, and not the client's recent writes.
+func (s *store) mustBeIndexed(c *sotto.Collection, rows int) sotto.Info {
+	info := must(c.Info(s.ctx))
+	if info.Count != rows || info.Indexed != rows {
+		check(fmt.Errorf("of %d rows, %d are stored and %d are in the server's index", rows, info.Count, info.Indexed))
+	}
+	return info
+}
+
 // storedBytes is the size of a collection's files.
 func (s *store) storedBytes(collection string) (total int64) {
 	check(filepath.WalkDir(filepath.Join(s.home, "store", "collections", collection), func(_ string, entry fs.DirEntry, err error) error {
