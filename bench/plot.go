@@ -19,7 +19,7 @@ func drawSweeps(path string, sweeps []*sweep) {
 	var panels []*plot.Plot
 	least, most := math.Inf(1), 0.0
 	for i, s := range sweeps {
-		p := s.panel(i == 0)
+		p := s.panel(i == len(sweeps)-1)
 		panels, least, most = append(panels, p), min(least, p.Y.Min), max(most, p.Y.Max)
 	}
 	for _, p := range panels {
