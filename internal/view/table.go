@@ -3,6 +3,9 @@ package view
 import (
 	"hash/maphash"
 	"math/bits"
+	"runtime"
+
+	"github.com/sottodb/sotto/internal/segment"
 )
 
 // A table finds the latest put or deletion of an id. Unlike a map it holds no
@@ -18,6 +21,22 @@ const (
 var tableSeed = maphash.MakeSeed()
 
 func newTable(entries int) table { return make(table, 1<<bits.Len(uint(entries+entries/2))) }
+
+const warmedIDs = 32
+
+// warm reads the cells of some ids from the given one on. Their cache misses
+// then overlap, where a search for each in turn would wait for one at a time.
+func (t table) warm(s *segment.Segment, first int) {
+	var at [warmedIDs]uint64
+	for i := range min(warmedIDs, len(s.Ops)-first) {
+		at[i] = maphash.String(tableSeed, s.ID(first+i)) & uint64(len(t)-1)
+	}
+	var seen uint64
+	for _, i := range at {
+		seen |= t[i]
+	}
+	runtime.KeepAlive(seen)
+}
 
 // A spot is the cell that holds an id, or the empty one that would.
 type spot struct {

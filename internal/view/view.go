@@ -98,6 +98,9 @@ func newLayer(base *View, segments []*segment.Segment) *View {
 	v.latest = newTable(entries)
 	for n := first; n < len(segments); n++ {
 		for i, op := range segments[n].Ops {
+			if i%warmedIDs == 0 {
+				v.latest.warm(segments[n], i)
+			}
 			v.apply(op, Ref{int32(n), int32(i)})
 		}
 	}
