@@ -58,7 +58,7 @@ func (b *bench) search(size shape, t targets) {
 	ours := s.againstFAISS(t, data, queries)
 	check(os.Remove(data))
 	if t.ckks > 0 {
-		s.againstCKKS(t, vectors, ours, adding)
+		s.againstCKKS(t, vectors, adding)
 	}
 	if t.full {
 		plaintext := float64(4 * size.rows * size.dimension)
@@ -103,19 +103,16 @@ func (s *searched) againstFAISS(t targets, data, queries string) time.Duration {
 	return times[0]
 }
 
-func (s *searched) againstCKKS(t targets, vectors [][]float32, ours, adding time.Duration) {
+func (s *searched) againstCKKS(t targets, vectors [][]float32, adding time.Duration) {
 	peer := newStockCKKS(s.shape)
 	encrypting := timed(func() { peer.index(vectors) })
-	var times []time.Duration
-	for row := range 3 {
-		times = append(times, timed(func() {
-			if peer.search(vectors[row]) != row {
-				check(errors.New("CKKS did not find a stored vector"))
-			}
-		}))
-	}
-	s.figure("stock CKKS, one query", "%.0f ms", ms(median(times)))
-	s.atLeast("Sotto's gain", ratio(median(times), ours), t.ckks, "×")
+	times := race(1, whole(func(n int) { s.ask(n, nil) }), whole(func(row int) {
+		if peer.search(vectors[row]) != row {
+			check(errors.New("CKKS did not find a stored vector"))
+		}
+	}))
+	s.figure("stock CKKS, one query", "%.0f ms, in turns with Sotto's %.0f ms", ms(times[1]), ms(times[0]))
+	s.atLeast("Sotto's gain", ratio(times[1], times[0]), t.ckks, "×")
 
 	indexing := s.indexInMemory(vectors)
 	s.figure("stock CKKS, encrypting in memory", "%.2f s", encrypting.Seconds())

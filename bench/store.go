@@ -123,6 +123,7 @@ func (s *store) newClient(revealReads bool) *client {
 		conn, err := new(net.Dialer).DialContext(ctx, network, address)
 		return counted{conn, c}, err
 	}}
+	transport.WriteBufferSize, transport.ReadBufferSize = 256<<10, 64<<10 // as in the default client
 	c.DB = must(sotto.Open(s.url, s.key, &sotto.Options{
 		Token: s.secret, HTTPClient: &http.Client{Transport: transport}, RevealReads: revealReads,
 		StateDir: filepath.Join(home, "state"), CacheDir: filepath.Join(home, "cache"),

@@ -98,6 +98,8 @@ func openRemote(store string, o Options) (*Link, error) {
 func newTransport(authorities *x509.CertPool) *http.Transport {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost, transport.DisableCompression = 64, true
+	// A query then leaves in one or two writes.
+	transport.WriteBufferSize, transport.ReadBufferSize = 256<<10, 64<<10
 	transport.ResponseHeaderTimeout, transport.TLSClientConfig = 5*time.Minute, &tls.Config{RootCAs: authorities}
 	return transport
 }
