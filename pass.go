@@ -53,7 +53,9 @@ func (w *work) searchOnce(ctx context.Context, v *contents, queries []Query, fil
 		return nil, err
 	}
 	return found, segment.Parallel(ctx, len(probes), func(ctx context.Context, i int) (err error) {
-		found[i], err = v.rank(ctx, probes[i], products[i])
+		if found[i], err = v.rank(ctx, probes[i], products[i]); products[i] != nil {
+			products[i].Release()
+		}
 		return err
 	})
 }
@@ -108,11 +110,13 @@ func (v *contents) rank(ctx context.Context, p probe, products *lattice.Products
 					some[row] = float64(kernel.Dot(tail.Rows[(first+row)*width:][:width], p.fixed))
 				}
 				ranking.Sift(len(stretches)-1, some, 0, tail.Sizes[first:], allowed)
-			} else {
+				continue
+			}
+			if !ranking.Hopeless(products.Peak(block)+lattice.Slack, s.Spans[first/scan.Rows]) {
 				products.Estimate(some, block)
 				ranking.Sift(len(stretches)-1, some, lattice.Slack, s.Sizes[first:], allowed)
-				block++
 			}
+			block++
 		}
 	}
 

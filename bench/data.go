@@ -7,6 +7,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
+	"time"
 )
 
 type shape struct{ rows, dimension int }
@@ -48,5 +50,18 @@ func writeFvecs(path string, vectors [][]float32) string {
 			check(binary.Write(w, binary.LittleEndian, int32(len(v))))
 			check(binary.Write(w, binary.LittleEndian, v))
 		}
+	})
+}
+
+// plainWrite is the least time in which the disk takes some bytes.
+func (b *bench) plainWrite(size int64) time.Duration {
+	path, chunk := filepath.Join(b.folder, "plain"), make([]byte, 4<<20)
+	defer os.Remove(path)
+	return timed(func() {
+		writeFile(path, func(w *bufio.Writer) {
+			for left := size; left > 0; left -= int64(len(chunk)) {
+				must(w.Write(chunk[:min(left, int64(len(chunk)))]))
+			}
+		})
 	})
 }

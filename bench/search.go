@@ -65,6 +65,7 @@ func (b *bench) search(size shape, t targets) {
 		up, down := s.client.traffic(func() { s.ask(0, nil) })
 		b.atMost("index against float32", float64(info.IndexBytes)/plaintext, 2.3, "×")
 		b.figure("all stored objects against float32", "%.2f×", float64(b.storedBytes(s.name))/plaintext)
+		b.figure("a plain write and fsync of as many bytes", "%.2f s", b.plainWrite(b.storedBytes(s.name)).Seconds())
 		b.atMost("sent for a query", up/1024, 450, " KiB")
 		b.atMost("received for each vector", down/float64(size.rows), 7, " B")
 		b.atMost("client memory, add", addMemory, 500, " MB")

@@ -134,6 +134,9 @@ func checkProducts(t *testing.T, p *Products, rows [][]int32, query []int32) {
 		}
 		p.Exact(exact, block, all)
 		p.Estimate(estimates, block)
+		if len(part) == scan.Rows && p.Peak(block) != slices.Max(estimates) {
+			t.Fatalf("block %d: the peak is %v, want %v", block, p.Peak(block), slices.Max(estimates))
+		}
 		for row, vector := range part {
 			var want int64
 			for i := range vector {

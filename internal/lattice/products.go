@@ -1,9 +1,6 @@
 package lattice
 
-import (
-	"github.com/sottodb/sotto/internal/kernel"
-	"github.com/sottodb/sotto/internal/scan"
-)
+import "github.com/sottodb/sotto/internal/kernel"
 
 // Slack bounds the distance from an estimate to its exact product: 2.5e-3 of a
 // cosine, which is more than 12 standard deviations of the noise.
@@ -18,13 +15,27 @@ type Products struct {
 	secret *Secret
 	query  *Query
 	seeds  []Seed
-	phases []int64
+	phases []*phases
+	peaks  []int64
 }
+
+// Release gives the memory back for other rounds, and ends the use of p.
+func (p *Products) Release() {
+	for _, rows := range p.phases {
+		phasePool.Put(rows)
+	}
+	p.phases = nil
+}
+
+func estimate(phase int64) float64 { return float64(phase) * (1.0 / plainScale) }
+
+// Peak is the greatest estimate in a block.
+func (p *Products) Peak(block int) float64 { return estimate(p.peaks[block]) }
 
 // Estimate writes the products of a block's first rows, each within Slack.
 func (p *Products) Estimate(dst []float64, block int) {
-	for row, phase := range p.phases[block*scan.Rows:][:len(dst)] {
-		dst[row] = float64(phase) * (1.0 / plainScale)
+	for row, phase := range p.phases[block][:len(dst)] {
+		dst[row] = estimate(phase)
 	}
 }
 
@@ -50,7 +61,7 @@ func (p *Products) Exact(dst []int64, block int, rows []int) {
 			}
 			work.random.seekNoise(source, labelNoise, row*k.padded).noise(noise)
 			digits := p.query.digits[(groups-1-row/lanes)*helpers:][:classWords]
-			phase := p.phases[block*scan.Rows+row] - kernel.Dot(helperNoise, digits)
+			phase := p.phases[block][row] - kernel.Dot(helperNoise, digits)
 			dst[n] = roundedQuotient(phase) - kernel.Dot(noise, p.query.vector)
 		}
 	}

@@ -1,6 +1,10 @@
 package lattice
 
-import "github.com/sottodb/sotto/internal/scan"
+import (
+	"sync"
+
+	"github.com/sottodb/sotto/internal/scan"
+)
 
 // A Round receives the answers of one scan. Until [Round.Finish] has checked
 // them all, it does only work whose time is the same for any answer.
@@ -15,16 +19,21 @@ type pending struct {
 	*Query
 	// minusW holds X^k·(−w) as [limb][group][k][lane].
 	minusW [scan.Limbs][]int32
-	// phases holds y − a·w for each row.
-	phases []int64
+	// phases holds y − a·w for each row, and peaks the greatest in each block.
+	phases []*phases
+	peaks  []int64
 }
+
+type phases [scan.Rows]int64
+
+var phasePool = sync.Pool{New: func() any { return new(phases) }}
 
 // NewRound prepares for the answers to queries on the blocks with the given
 // seeds, in that order, whose tags add up to tag.
 func (k *Secret) NewRound(queries []*Query, seeds []Seed, tag Tag) *Round {
 	r := &Round{secret: k, ledger: k.newLedger(len(queries), seeds)}
 	for _, q := range queries {
-		r.pending = append(r.pending, pending{Query: q, phases: make([]int64, len(seeds)*scan.Rows)})
+		r.pending = append(r.pending, pending{Query: q, phases: make([]*phases, len(seeds)), peaks: make([]int64, len(seeds))})
 	}
 	eachLimb(func(i int, l *limb) {
 		for n, q := range queries {
@@ -62,10 +71,12 @@ func (r *Round) Receive(first int, answers []byte) error {
 			}
 			l.toShares(y)
 		}
-		phases := (*[scan.Rows]int64)(r.pending[query].phases[block*scan.Rows:])
-		for row := range phases {
-			phases[row] = combine(w.y[row], w.y[scan.Rows+row])
+		rows, peak := phasePool.Get().(*phases), int64(-modulus)
+		for row := range rows {
+			rows[row] = combine(w.y[row], w.y[scan.Rows+row])
+			peak += (rows[row] - peak) &^ ((rows[row] - peak) >> 63) // the maximum, with no branch
 		}
+		r.pending[query].phases[block], r.pending[query].peaks[block] = rows, peak
 	})
 }
 
@@ -76,7 +87,7 @@ func (r *Round) Finish() ([]*Products, error) {
 	}
 	products := make([]*Products, len(r.pending))
 	for n, p := range r.pending {
-		products[n] = &Products{secret: r.secret, query: p.Query, seeds: r.ledger.seeds, phases: p.phases}
+		products[n] = &Products{secret: r.secret, query: p.Query, seeds: r.ledger.seeds, phases: p.phases, peaks: p.peaks}
 	}
 	return products, nil
 }

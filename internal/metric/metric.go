@@ -74,20 +74,29 @@ func Quantise(dst []int32, vector, centre []float32, scale float64) (norm float6
 // nearness rises with the product of two fixed-point directions, even after
 // rounding, and is highest for the best match.
 func (m Metric) nearness(product float64, row, query Size) float64 {
-	cosine := product * row.Shrink * query.Shrink
-	if cosine > 1 {
-		cosine = 1
-	} else if cosine < -1 {
-		cosine = -1
-	}
+	cosine := cosineOf(product, row, query)
 	switch m {
 	case Cosine:
 		return cosine
 	case Dot:
 		return row.Norm * query.Norm * cosine
 	}
-	gap := row.Norm - query.Norm
-	return float64(2*row.Norm*query.Norm*float64(cosine-1)) - float64(gap*gap)
+	return minusSquare(cosine, row.Norm*query.Norm, row.Norm-query.Norm)
+}
+
+func cosineOf(product float64, row, query Size) float64 {
+	cosine := product * row.Shrink * query.Shrink
+	if cosine > 1 {
+		return 1
+	} else if cosine < -1 {
+		return -1
+	}
+	return cosine
+}
+
+// minusSquare is the negated squared distance, from the product and the difference of two norms.
+func minusSquare(cosine, norms, gap float64) float64 {
+	return float64(2*norms*float64(cosine-1)) - float64(gap*gap)
 }
 
 // score is what users see of a nearness.

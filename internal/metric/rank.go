@@ -20,6 +20,9 @@ type Ranking struct {
 	pruneAt    int
 }
 
+// minPrune keeps the floor fresh, which lets most blocks be passed over.
+const minPrune = 8
+
 // A Candidate is a row that may be among the best.
 type Candidate struct {
 	Block, Row int32
@@ -36,7 +39,7 @@ type Match struct {
 // NewRanking ranks for the k best rows whose score is at least the threshold,
 // if there is one, or whose distance is at most that.
 func NewRanking(m Metric, query Size, k int, threshold *float64) *Ranking {
-	r := &Ranking{metric: m, query: query, k: k, threshold: threshold, floor: math.Inf(-1), pruneAt: 256}
+	r := &Ranking{metric: m, query: query, k: k, threshold: threshold, floor: math.Inf(-1), pruneAt: minPrune}
 	if threshold != nil {
 		r.floor = *threshold
 		if m == L2 {
@@ -44,6 +47,33 @@ func NewRanking(m Metric, query Size, k int, threshold *float64) *Ranking {
 		}
 	}
 	return r
+}
+
+// A Span bounds the sizes of some rows.
+type Span struct{ least, most Size }
+
+// SpanOf takes at least one size.
+func SpanOf(sizes []Size) Span {
+	s := Span{sizes[0], sizes[0]}
+	for _, size := range sizes {
+		s.least = Size{min(s.least.Norm, size.Norm), min(s.least.Shrink, size.Shrink)}
+		s.most = Size{max(s.most.Norm, size.Norm), max(s.most.Shrink, size.Shrink)}
+	}
+	return s
+}
+
+// Hopeless reports whether Sift would find nothing among rows of this span
+// whose products are at most the given one.
+func (r *Ranking) Hopeless(product float64, s Span) bool {
+	cosine := max(cosineOf(product, s.least, r.query), cosineOf(product, s.most, r.query))
+	best := cosine
+	switch r.metric {
+	case Dot:
+		best = max(s.least.Norm*r.query.Norm*cosine, s.most.Norm*r.query.Norm*cosine)
+	case L2:
+		best = minusSquare(cosine, s.least.Norm*r.query.Norm, max(0, s.least.Norm-r.query.Norm, r.query.Norm-s.most.Norm))
+	}
+	return best < r.floor
 }
 
 // Sift looks at the rows of a block whose bit is set in allowed. Their
@@ -75,7 +105,7 @@ func (r *Ranking) prune() {
 		r.floor = max(r.floor, r.metric.tying(lows[len(lows)-r.k]))
 	}
 	r.candidates = slices.DeleteFunc(r.candidates, func(c Candidate) bool { return c.high < r.floor })
-	r.pruneAt = 256 + 3*len(r.candidates)
+	r.pruneAt = minPrune + 2*len(r.candidates)
 }
 
 // Candidates returns, for each block that has any, the candidates whose exact

@@ -46,6 +46,24 @@ func TestRankingIgnoresNoise(t *testing.T) {
 	})
 }
 
+func TestHopelessRowsAreBelowTheFloor(t *testing.T) {
+	size := rapid.Custom(func(t *rapid.T) Size {
+		return Size{rapid.Float64Range(0, 1e6).Draw(t, "norm"), rapid.Float64Range(0, 0.1).Draw(t, "shrink")}
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		m, query, sizes := Metric(rapid.IntRange(0, 2).Draw(t, "metric")), size.Draw(t, "query"), rapid.SliceOfN(size, 1, 4).Draw(t, "rows")
+		product, r := rapid.Float64Range(-200, 200).Draw(t, "product"), NewRanking(m, query, 1, nil)
+		for _, row := range sizes {
+			if r.floor = m.nearness(product, row, query); r.Hopeless(product, SpanOf(sizes)) {
+				t.Fatalf("a row at the floor was passed over: %v", row)
+			}
+		}
+		if r.floor = math.Nextafter(r.floor, math.Inf(1)); !r.Hopeless(product, SpanOf(sizes[len(sizes)-1:])) {
+			t.Fatal("the bound of one row is not tight")
+		}
+	})
+}
+
 func TestZeroScoreHasNoSign(t *testing.T) {
 	for _, m := range []Metric{Cosine, Dot, L2} {
 		if score := m.score(m.nearness(-1, Size{}, Size{})); score != 0 || math.Signbit(score) {

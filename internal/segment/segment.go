@@ -49,8 +49,9 @@ type Segment struct {
 	Ops []Op
 	// Rows is the number of entries that have a vector. They come first.
 	Rows int
-	// Sizes, Seeds and BlockNames describe the index. A piece of the tail has none.
+	// Sizes describes the index's rows, and the others its blocks. A piece of the tail has none.
 	Sizes      []metric.Size
+	Spans      []metric.Span
 	Seeds      []lattice.Seed
 	BlockNames [][]byte
 	// Table filters the entries by their metadata.
@@ -179,6 +180,9 @@ func (s *Segment) takeIndex(catalog *format.Catalog, names [][]byte) bool {
 	s.tagName, s.BlockNames, s.Sizes = names[0], names[1:1+blocks], make([]metric.Size, s.Rows)
 	for row := range s.Sizes {
 		s.Sizes[row] = metric.NewSize(catalog.Norms[row], catalog.Squares[row])
+	}
+	for sizes := range slices.Chunk(s.Sizes, scan.Rows) {
+		s.Spans = append(s.Spans, metric.SpanOf(sizes))
 	}
 	var ok bool
 	if s.Seeds, ok = readSeeds(catalog.BlockSeeds); !ok {
