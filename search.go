@@ -46,7 +46,7 @@ func (c *Collection) Search(ctx context.Context, query Query) ([]Hit, error) {
 }
 
 // SearchBatch answers many queries on one version. They share passes over the
-// index, which is several times faster than asking one by one.
+// index, which is faster than asking one by one.
 func (c *Collection) SearchBatch(ctx context.Context, queries ...Query) ([][]Hit, error) {
 	w, v, err := c.read(ctx)
 	if err != nil {

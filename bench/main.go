@@ -55,7 +55,7 @@ func main() {
 		names = append(names, s.name)
 	}
 	only := flag.String("only", strings.Join(names, ","), "the suites to run")
-	parent := flag.String("folder", "", "where to keep up to 10 GB of data (default: the temporary folder)")
+	parent := flag.String("folder", "", "where to keep up to 15 GB of data (default: the temporary folder)")
 	shrink := flag.Int("shrink", 1, "divide every size by this")
 	digits := flag.String("data", "../shared/data/digits/digits.csv", "the UCI optical digits, as CSV with a header and the label last")
 	plot := flag.String("plot", "", "where to draw the sweeps of the knn suite, as a PNG (default: nowhere)")
