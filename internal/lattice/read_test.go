@@ -2,6 +2,9 @@ package lattice
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -136,6 +139,27 @@ func TestHintsArePaddedAfresh(t *testing.T) {
 			}
 			tiles = append(tiles, words)
 		}
+	}
+}
+
+// The stored fixture is too small to have shelves, so this pins their format:
+// the secrets, what a seed gives, and a hint without its pad.
+func TestShelfFormatIsPinned(t *testing.T) {
+	x, digest := newLibrary(2*scan.RunColumns), sha256.New()
+	pin := func(words []int32) { _ = binary.Write(digest, binary.LittleEndian, words) }
+	words, pad := make([]int32, tileWords), make([]int32, tileWords)
+	for _, tile := range []int{0, 5, groups - 1} {
+		kernel.Unpack(words, x.hints[0][tile*scan.HintTileBytes:][:scan.HintTileBytes])
+		drawPad(new(sampler), x.seeded(x.seeds[0]), tile, pad)
+		scan.Moduli[0].AddScaled(words, pad, &limbs()[0].minusDigitWeights[0])
+		pin(words)
+		drawPad(new(sampler), x.seeded(Seed{1}), tile, pad)
+		pin(pad)
+	}
+	pin(x.lambda[0])
+	pin(expand(x.seeded(Seed{1}), labelRho, 0, checks))
+	if got := hex.EncodeToString(digest.Sum(nil)[:16]); got != "e4a4b32550dedebb361d138c79966fa7" {
+		t.Errorf("the digest is %s: stored shelves would no longer open", got)
 	}
 }
 
