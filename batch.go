@@ -102,7 +102,7 @@ func (b *batch) apply(ctx context.Context, n *next) error {
 	n.NextNumber = b.firstNumber + uint64(b.unnumbered)
 	n.Dimension, n.IndexDimension = uint32(b.scheme.Dimension), uint32(b.scheme.Dimension)
 
-	before := b.w.publicSize()
+	before := publicSize(b.w.manifest)
 	scheme := segment.NewScheme(b.w.scheme, n.keys, b.w.scheme.Metric, b.scheme.Dimension, n.Centre)
 	appendTo := b.appendPiece
 	if b.writer != nil {
@@ -112,7 +112,7 @@ func (b *batch) apply(ctx context.Context, n *next) error {
 		return err
 	}
 	b.upkeep.review = n.scheduleReview(before)
-	doubled := b.upkeep.review || b.writer != nil && n.publicSize() >= 2*before
+	doubled := b.upkeep.review || b.writer != nil && publicSize(n.Manifest) >= 2*before
 	b.upkeep.recentre = doubled && before < b.w.db.layout.YoungEntries && len(b.w.manifest.Centre) > 0
 	return nil
 }

@@ -152,8 +152,10 @@ func (w *work) propose(ctx context.Context, change func(*next) error) (*snapshot
 // adopt makes a version that was just committed the work's.
 func (w *work) adopt(s *snapshot) error {
 	remember := func(seen trust.State) error { return w.memory.Advance(seen, s.manifest.History) }
-	if known, err := w.memory.Read(); err == nil && !w.exists() && known.ID != s.state().ID {
-		remember = w.memory.Replace
+	if !w.exists() {
+		if known, err := w.memory.Read(); err == nil && known.ID != s.state().ID {
+			remember = w.memory.Replace
+		}
 	}
 	w.snapshot = s
 	w.last.Store(s)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sottodb/sotto/internal/format"
 	"github.com/sottodb/sotto/internal/lattice"
 	"github.com/sottodb/sotto/internal/link"
 	"github.com/sottodb/sotto/internal/segment"
@@ -114,8 +115,8 @@ func (v *contents) chooseCentre() []float32 {
 }
 
 // publicSize is an upper bound on the number of records that the store knows too.
-func (s *snapshot) publicSize() (entries int) {
-	for _, described := range s.manifest.Segments {
+func publicSize(m *format.Manifest) (entries int) {
+	for _, described := range m.Segments {
 		entries += int(described.PaddedEntries)
 	}
 	return entries

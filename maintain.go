@@ -26,12 +26,10 @@ type upkeep struct {
 	review, recentre bool
 }
 
-func (n *next) publicSize() int { return (&snapshot{manifest: n.Manifest}).publicSize() }
-
 // scheduleReview counts a write against the next review, and reports whether
 // that is due. One comes each time the collection's entries have doubled.
 func (n *next) scheduleReview(before int) bool {
-	after := n.publicSize()
+	after := publicSize(n.Manifest)
 	if n.UntilReview -= int64(after - before); n.UntilReview > 0 {
 		return false
 	}

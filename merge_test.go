@@ -159,8 +159,8 @@ func TestAddingTheSameRecordsAgainTakesBoundedRoom(t *testing.T) {
 			c, records := newSite(t).with(tiny).collection(t), randomRecords(1, test.size, 2)
 			m := start(t, c, Settings{})
 			for round := range test.rounds {
-				if m.take(t, c, adding(records...)); contentsOf(t, c).publicSize() > test.most {
-					t.Fatalf("round %d leaves %d entries for %d records", round, contentsOf(t, c).publicSize(), test.size)
+				if m.take(t, c, adding(records...)); publicSize(contentsOf(t, c).manifest) > test.most {
+					t.Fatalf("round %d leaves %d entries for %d records", round, publicSize(contentsOf(t, c).manifest), test.size)
 				}
 			}
 			m.checkAll(t, c)

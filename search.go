@@ -117,7 +117,7 @@ func (w *work) describe(ctx context.Context, v *contents, queries []Query, found
 			groups = append(groups, byParts[p])
 		}
 		g := byParts[p]
-		g.count += min(q.K, v.publicSize())
+		g.count += min(q.K, publicSize(v.manifest))
 		for _, m := range found[i] {
 			g.refs = append(g.refs, m.Ref)
 		}

@@ -42,7 +42,7 @@ type Prediction struct {
 type Model struct {
 	options    Options
 	collection *sotto.Collection
-	metric     sotto.Metric
+	settings   sotto.Settings
 	query      sotto.Query
 }
 
@@ -56,7 +56,7 @@ func New(ctx context.Context, c *sotto.Collection, o Options) (*Model, error) {
 	if o.ByDistance && settings.Metric == sotto.Dot {
 		return nil, errors.New("the dot product is no distance to weigh by")
 	}
-	m := &Model{o, c, settings.Metric, sotto.Query{K: o.K}}
+	m := &Model{o, c, settings, sotto.Query{K: o.K}}
 	if settings.Filterable == nil || slices.Contains(settings.Filterable, LabelField) {
 		m.query.Where = sotto.Filter{LabelField: sotto.Filter{"$ne": nil}}
 	} else {
@@ -64,6 +64,9 @@ func New(ctx context.Context, c *sotto.Collection, o Options) (*Model, error) {
 	}
 	return m, nil
 }
+
+// Settings returns the collection's, as New read them.
+func (m *Model) Settings() sotto.Settings { return m.settings }
 
 // Predict returns a prediction for each vector. They share passes over the index.
 func (m *Model) Predict(ctx context.Context, vectors ...[]float32) ([]Prediction, error) {
@@ -106,7 +109,7 @@ func (m *Model) decide(hits []sotto.Hit) (p Prediction, _ error) {
 // weights are relative to the nearest hit's, so that none overflows.
 func (m *Model) weights(hits []sotto.Hit) []float64 {
 	distance := func(hit sotto.Hit) float64 {
-		if m.metric == sotto.Cosine {
+		if m.settings.Metric == sotto.Cosine {
 			return 1 - hit.Score
 		}
 		return hit.Score

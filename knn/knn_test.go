@@ -29,7 +29,7 @@ func TestVotes(t *testing.T) {
 		"weighted mean":   {regress, sotto.L2, []sotto.Hit{hit("10", 1), hit("40", 2)}, Prediction{Value: 20}},
 		"exact matches":   {regress, sotto.L2, []sotto.Hit{hit("10", 0), hit("20", 0), hit("99", 1e-300)}, Prediction{Value: 15}},
 	} {
-		if got, err := (&Model{options: c.options, metric: c.metric}).decide(c.hits); err != nil || got != c.want {
+		if got, err := (&Model{options: c.options, settings: sotto.Settings{Metric: c.metric}}).decide(c.hits); err != nil || got != c.want {
 			t.Errorf("%s: got %v, %v, want %v", name, got, err, c.want)
 		}
 	}

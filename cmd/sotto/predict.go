@@ -28,15 +28,11 @@ func knnFlags(cmd *cobra.Command) *knn.Options {
 
 // eachPrediction calls use with every row of a file and its prediction.
 func (a *app) eachPrediction(ctx context.Context, c *sotto.Collection, o knn.Options, f queryFile, use func(input.Row, knn.Prediction) error) error {
-	settings, err := c.Settings(ctx)
-	if err != nil {
-		return err
-	}
 	model, err := knn.New(ctx, c, o)
 	if err != nil {
 		return err
 	}
-	return a.eachBatch(ctx, settings, f, func(batch []input.Row) error {
+	return a.eachBatch(ctx, model.Settings(), f, func(batch []input.Row) error {
 		vectors := make([][]float32, len(batch))
 		for i, row := range batch {
 			vectors[i] = row.Vector

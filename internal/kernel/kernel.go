@@ -77,6 +77,9 @@ func (m *Modulus) AddScaled(dst, x []int32, w *Factor) {
 	active.addScaled(m, dst, x, w)
 }
 
+// Add is AddScaled with a factor of 1.
+func (m *Modulus) Add(dst, x []int32) { m.AddScaled(dst, x, &m.one) }
+
 var zero Factor
 
 // Reduce centres words that lie within 12q of zero.

@@ -7,6 +7,7 @@ import "math/bits"
 type Modulus struct {
 	q, half    int32
 	wrap       Factor // 2^32
+	one        Factor
 	inverse    int32  // 1/q mod 2^32
 	reciprocal uint64 // ⌊2^64 / q⌋
 }
@@ -27,7 +28,7 @@ func NewModulus(q int32) *Modulus {
 	for range 4 {
 		m.inverse *= 2 - q*m.inverse
 	}
-	m.wrap = m.Factor(1 << 32)
+	m.wrap, m.one = m.Factor(1<<32), m.Factor(1)
 	return m
 }
 

@@ -83,7 +83,7 @@ func (x *Indexer) addNoise(source prf, rows int, vector func(row int, dst []int3
 		if row < rows {
 			vector(row, x.fixed[:x.dimension])
 			// The sum is too small for the modulus to matter.
-			limbs()[0].AddScaled(mu, x.fixed, &limbs()[0].digitWeights[0])
+			scan.Moduli[0].Add(mu, x.fixed)
 		}
 	}
 }

@@ -40,7 +40,7 @@ func (t Tag) Add(packed []byte) error {
 	defer other.Return()
 	for i, words := range t {
 		kernel.Unpack(other.Words, packed[i*size:][:size])
-		scan.Moduli[i].AddScaled(words, other.Words, &limbs()[i].digitWeights[0])
+		scan.Moduli[i].Add(words, other.Words)
 	}
 	return nil
 }

@@ -72,7 +72,7 @@ func (r *Reads) multiplyShelf(sums []int32, shelf []byte) {
 	clear(scratch.Words)
 	pairs, low, high := scratch.Words[:pairWords], scratch.Words[pairWords:][:len(sums)], scratch.Words[pairWords+len(sums):]
 	m := Moduli[0]
-	one, shift := m.Factor(1), m.Factor(1<<kernel.SplitBits)
+	shift := m.Factor(1 << kernel.SplitBits)
 
 	runs := len(shelf) / runBytes
 	for run := range runs {
@@ -84,7 +84,7 @@ func (r *Reads) multiplyShelf(sums []int32, shelf []byte) {
 			}
 		}
 		if (run+1)%runsPerReduction == 0 || run == runs-1 {
-			m.AddScaled(sums, low, &one)
+			m.Add(sums, low)
 			m.AddScaled(sums, high, &shift)
 			clear(low)
 			clear(high)
