@@ -5,7 +5,11 @@
 // operator then asks whether a field has a key in some set or interval.
 package filter
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/sottodb/sotto/internal/parallel"
+)
 
 // A Filter is a parsed filter. It is safe for concurrent use.
 type Filter struct {
@@ -104,6 +108,6 @@ func (n not) selectRows(t *Table) []uint64 { return t.invert(n.node.selectRows(t
 
 func (n condition) selectRows(t *Table) []uint64 {
 	rows, pages := t.noRows(), t.column(n.field)
-	inParallel(len(pages), func(i int) { pages[i].selectRows(n.test, rows[i*pageRows/64:]) })
+	parallel.Each(len(pages), func(i int) { pages[i].selectRows(n.test, rows[i*pageRows/64:]) })
 	return rows
 }

@@ -1,9 +1,10 @@
 package filter
 
 import (
-	"runtime"
 	"slices"
 	"sync"
+
+	"github.com/sottodb/sotto/internal/parallel"
 )
 
 // maxColumns bounds the columns that a table keeps.
@@ -50,7 +51,7 @@ func (t *Table) column(f field) []*page {
 
 func (t *Table) extract(f field) []*page {
 	pages := make([]*page, (t.rows+pageRows-1)/pageRows)
-	inParallel(len(pages), func(i int) {
+	parallel.Each(len(pages), func(i int) {
 		first := i * pageRows
 		pages[i] = newPage(f, min(pageRows, t.rows-first), func(row int) []byte { return t.metadata(first + row) })
 	})
@@ -68,20 +69,4 @@ func (t *Table) invert(rows []uint64) []uint64 {
 		rows[len(rows)-1] &= 1<<used - 1
 	}
 	return rows
-}
-
-// inParallel calls do for 0 to n-1, on the calling goroutine alone if n is 1.
-func inParallel(n int, do func(i int)) {
-	workers := min(n, runtime.GOMAXPROCS(0))
-	work := func(first int) {
-		for i := first; i < n; i += workers {
-			do(i)
-		}
-	}
-	var wg sync.WaitGroup
-	for first := 1; first < workers; first++ {
-		wg.Go(func() { work(first) })
-	}
-	work(0)
-	wg.Wait()
 }

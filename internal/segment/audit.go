@@ -8,6 +8,7 @@ import (
 
 	"github.com/sottodb/sotto/internal/format"
 	"github.com/sottodb/sotto/internal/link"
+	"github.com/sottodb/sotto/internal/parallel"
 	"github.com/sottodb/sotto/internal/scan"
 	"github.com/sottodb/sotto/internal/seal"
 )
@@ -45,7 +46,7 @@ func Audit(ctx context.Context, lease *link.Lease, scheme *Scheme, described *fo
 			downloads, remote = append(downloads, Object{Name: r.tagName, Kind: "tag", Derived: true}), append(remote, objectsOf(r.hints, "hint", true)...)
 		}
 	}
-	err = Parallel(ctx, len(downloads), func(ctx context.Context, i int) error {
+	err = parallel.Run(ctx, len(downloads), func(ctx context.Context, i int) error {
 		_, err := lease.Get(ctx, downloads[i].Name, scan.MaxColumns*scan.SlotBytes)
 		if downloads[i].Damaged = errors.Is(err, seal.ErrDamaged); downloads[i].Damaged {
 			return nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sottodb/sotto/internal/link"
+	"github.com/sottodb/sotto/internal/parallel"
 	"github.com/sottodb/sotto/internal/scan"
 	"github.com/sottodb/sotto/internal/seal"
 )
@@ -139,7 +140,7 @@ func (f *Fetched) fetchPile(ctx context.Context, lease *link.Lease, req Request,
 }
 
 func readByPosition(ctx context.Context, lease *link.Lease, wants []wanted) error {
-	return Parallel(ctx, len(wants), func(ctx context.Context, i int) (err error) {
+	return parallel.Run(ctx, len(wants), func(ctx context.Context, i int) (err error) {
 		w := wants[i]
 		*w.dst, err = w.open(func(shelf, column int) ([]byte, error) {
 			return lease.GetRange(ctx, w.shelves[shelf], column*seal.SlotBytes, seal.SlotBytes)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sottodb/sotto/internal/lattice"
 	"github.com/sottodb/sotto/internal/link"
+	"github.com/sottodb/sotto/internal/parallel"
 	"github.com/sottodb/sotto/internal/seal"
 	"github.com/sottodb/sotto/internal/wire"
 )
@@ -86,7 +87,7 @@ func (s *shelfReads) ask(count int) ([]*lattice.Read, error) {
 func (s *shelfReads) open(ctx context.Context) error {
 	shelves := slices.Sorted(maps.Keys(s.byShelf))
 	sealed := make([]map[int][]byte, len(s.seeds))
-	err := Parallel(ctx, len(shelves), func(_ context.Context, i int) error {
+	err := parallel.Run(ctx, len(shelves), func(_ context.Context, i int) error {
 		shelf := shelves[i]
 		var columns []int
 		var reads []*lattice.Read

@@ -9,6 +9,7 @@ import (
 	"github.com/sottodb/sotto/internal/format"
 	"github.com/sottodb/sotto/internal/lattice"
 	"github.com/sottodb/sotto/internal/link"
+	"github.com/sottodb/sotto/internal/parallel"
 	"github.com/sottodb/sotto/internal/scan"
 	"github.com/sottodb/sotto/internal/seal"
 )
@@ -193,7 +194,7 @@ func (e extent) openIn(shelves [][]byte) ([]byte, error) {
 // download reads the rack whole.
 func (r *rack) download(ctx context.Context, get Getter) ([][]byte, error) {
 	shelves := make([][]byte, len(r.shelves))
-	return shelves, Parallel(ctx, len(shelves), func(ctx context.Context, i int) (err error) {
+	return shelves, parallel.Run(ctx, len(shelves), func(ctx context.Context, i int) (err error) {
 		if shelves[i], err = get(ctx, r.shelves[i], r.shelfBytes()); err == nil && len(shelves[i]) != r.shelfBytes() {
 			return errMalformed
 		}
