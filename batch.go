@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -70,6 +72,41 @@ func (b *batch) add(ctx context.Context, e segment.Entry) error {
 		b.small = nil
 	}
 	return nil
+}
+
+// addChanges returns how many were records. Deletions go last, since a record
+// after one would start another segment.
+func (b *batch) addChanges(ctx context.Context, changes iter.Seq2[Change, error]) (records int, _ error) {
+	deleted, index := map[string]bool{}, 0
+	for change, err := range changes {
+		if err != nil {
+			return 0, err
+		}
+		var e segment.Entry
+		if change.Delete {
+			err, deleted[change.ID] = checkID(change.ID), true
+		} else {
+			e, err = putEntry(change.Record, b.scheme.Dimension, b.filterable)
+			delete(deleted, change.ID)
+		}
+		if err != nil {
+			return 0, &RecordError{index, err}
+		}
+		if index++; !change.Delete {
+			if err := b.add(ctx, e); err != nil {
+				return 0, err
+			}
+		}
+	}
+	records = b.count
+	for _, id := range slices.Sorted(maps.Keys(deleted)) {
+		if id != "" && b.scheme.Dimension > 0 {
+			if err := b.add(ctx, segment.Entry{Op: segment.Delete, ID: id}); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return records, nil
 }
 
 // finish stores what a bulk batch still holds.

@@ -306,3 +306,39 @@ func TestAddFromLetsTheStreamReuseItsMemory(t *testing.T) {
 		wantEqual(t, "export", need(exported(t.Context(), c))(t), want)
 	})
 }
+
+func TestWriteMixesRecordsAndDeletions(t *testing.T) {
+	for _, n := range []int{4, 400} { // in the tail, and in segments
+		ctx, c := t.Context(), newSite(t).with(tiny).collection(t)
+		records := randomRecords(1, n, 3)
+		need(c.Add(ctx, records[:n/2]...))(t)
+		write := func(last Change) (Added, error) {
+			return c.Write(ctx, Settings{}, func(yield func(Change, error) bool) {
+				for i, r := range records {
+					// Every record is both deleted and stored, and the odd ones are stored last.
+					if !yield(Change{r, i%2 == 1}, nil) || !yield(Change{r, i%2 == 0}, nil) {
+						return
+					}
+				}
+				yield(last, nil)
+			})
+		}
+		_, err := write(Change{Record{ID: "\xff"}, true})
+		wantError(t, err, "not valid UTF-8")
+		if count := need(c.Count(ctx, nil))(t); count != n/2 {
+			t.Fatalf("a failed write left %d records of %d", count, n/2)
+		}
+
+		if added := need(write(Change{Record{ID: "unknown"}, true}))(t); added.Count != n {
+			t.Errorf("%d records were counted, want %d", added.Count, n)
+		}
+		var want []Record
+		for i := 1; i < n; i += 2 {
+			want = append(want, records[i])
+		}
+		slices.SortFunc(want, func(a, b Record) int { return strings.Compare(a.ID, b.ID) })
+		wantEqual(t, "records", need(exported(ctx, c))(t), want)
+		check(t, c.Compact(ctx))
+		wantEqual(t, "records after compacting", need(exported(ctx, c))(t), want)
+	}
+}

@@ -14,7 +14,7 @@ import (
 
 // Added reports what an add did.
 type Added struct {
-	// Count is the number of records given.
+	// Count is the number of records given, without deletions.
 	Count int
 	// Numbered of them had no id, and got FirstNumber and those after it, in order.
 	Numbered    int
@@ -47,7 +47,25 @@ func (e *RecordError) Error() string { return fmt.Sprintf("record %d: %v", e.Ind
 // AddFrom is Add for a stream of any length. Nothing is added if the stream
 // yields an error. It keeps no memory of a record, which the stream may reuse.
 // The settings create a missing collection; those given must match an existing one.
-func (c *Collection) AddFrom(ctx context.Context, settings Settings, records iter.Seq2[Record, error]) (added Added, err error) {
+func (c *Collection) AddFrom(ctx context.Context, settings Settings, records iter.Seq2[Record, error]) (Added, error) {
+	return c.Write(ctx, settings, func(yield func(Change, error) bool) {
+		for r, err := range records {
+			if !yield(Change{Record: r}, err) {
+				return
+			}
+		}
+	})
+}
+
+// A Change is a record to store or, with Delete, the id of one to remove.
+type Change struct {
+	Record
+	Delete bool
+}
+
+// Write is AddFrom with deletions among the records, all in one write. Of the
+// changes to one id, the last wins.
+func (c *Collection) Write(ctx context.Context, settings Settings, changes iter.Seq2[Change, error]) (added Added, err error) {
 	w, err := c.begin(ctx, intent{create: &settings})
 	if err != nil {
 		return added, err
@@ -58,17 +76,9 @@ func (c *Collection) AddFrom(ctx context.Context, settings Settings, records ite
 	}
 	b := w.newBatch()
 	defer b.close()
-	for r, err := range records {
-		if err != nil {
-			return added, err
-		}
-		e, err := putEntry(r, b.scheme.Dimension, b.filterable)
-		if err != nil {
-			return added, &RecordError{b.count, err}
-		}
-		if err := b.add(ctx, e); err != nil {
-			return added, err
-		}
+	stored, err := b.addChanges(ctx, changes)
+	if err != nil {
+		return added, err
 	}
 	if b.count == 0 {
 		return added, nil
@@ -99,7 +109,7 @@ func (c *Collection) AddFrom(ctx context.Context, settings Settings, records ite
 	}
 	b.close()
 	w.maintain(ctx, b.upkeep)
-	return Added{b.count, b.unnumbered, b.firstNumber, created}, nil
+	return Added{stored, b.unnumbered, b.firstNumber, created}, nil
 }
 
 // endWrite ends a work, and has the store clean up if it failed.
