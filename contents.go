@@ -8,6 +8,7 @@ import (
 	"github.com/sottodb/sotto/internal/format"
 	"github.com/sottodb/sotto/internal/lattice"
 	"github.com/sottodb/sotto/internal/link"
+	"github.com/sottodb/sotto/internal/parallel"
 	"github.com/sottodb/sotto/internal/segment"
 	"github.com/sottodb/sotto/internal/view"
 )
@@ -63,7 +64,7 @@ func (w *work) load(ctx context.Context) (*contents, error) {
 		}
 		delete(unused, string(described.Seed))
 	}
-	err := segment.Parallel(ctx, len(absent), func(ctx context.Context, i int) (err error) {
+	err := parallel.Run(ctx, len(absent), func(ctx context.Context, i int) (err error) {
 		segments[absent[i]], err = segment.Load(ctx, w.lease.Sync, w.scheme, w.manifest.Segments[absent[i]])
 		return err
 	})
@@ -96,7 +97,7 @@ func (w *work) mimicLoad(ctx context.Context) error {
 			loaded[string(s.Seed)] = true
 		}
 	}
-	return segment.Parallel(ctx, len(w.manifest.Segments), func(ctx context.Context, n int) error {
+	return parallel.Run(ctx, len(w.manifest.Segments), func(ctx context.Context, n int) error {
 		if described := w.manifest.Segments[n]; !loaded[string(described.Seed)] {
 			return segment.Prefetch(ctx, w.lease, described)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/sottodb/sotto/internal/lattice"
 	"github.com/sottodb/sotto/internal/link"
 	"github.com/sottodb/sotto/internal/metric"
+	"github.com/sottodb/sotto/internal/parallel"
 	"github.com/sottodb/sotto/internal/scan"
 	"github.com/sottodb/sotto/internal/segment"
 	"github.com/sottodb/sotto/internal/view"
@@ -32,7 +33,7 @@ type probe struct {
 }
 
 // searchOnce answers some queries in one pass over the index.
-func (w *work) searchOnce(ctx context.Context, v *contents, queries []Query, filters []*filter.Filter) ([][]match, error) {
+func (w *work) searchOnce(ctx context.Context, v *contents, queries []Query, filters []*filter.Filter) (_ [][]match, err error) {
 	found := make([][]match, len(queries))
 	if v.scheme.Dimension == 0 {
 		return found, nil
@@ -41,10 +42,10 @@ func (w *work) searchOnce(ctx context.Context, v *contents, queries []Query, fil
 	for i, q := range queries {
 		p := probe{Query: q, fixed: make([]int32, kernel.Padded(len(q.Vector)))}
 		p.size = metric.NewSize(metric.Quantise(p.fixed, q.Vector, v.centre(), lattice.QueryScale))
-		if i > 0 && filters[i] == filters[i-1] {
+		if i > 0 && filters[i] == filters[i-1] && q.Among == queries[i-1].Among {
 			p.allowed = probes[i-1].allowed
-		} else {
-			p.allowed = v.Select(filters[i])
+		} else if p.allowed, err = w.narrow(ctx, v, v.Select(filters[i]), q.Among); err != nil {
+			return nil, err
 		}
 		probes[i] = p
 	}
@@ -52,7 +53,7 @@ func (w *work) searchOnce(ctx context.Context, v *contents, queries []Query, fil
 	if err != nil {
 		return nil, err
 	}
-	return found, segment.Parallel(ctx, len(probes), func(ctx context.Context, i int) (err error) {
+	return found, parallel.Run(ctx, len(probes), func(ctx context.Context, i int) (err error) {
 		if found[i], err = v.rank(ctx, probes[i], products[i]); products[i] != nil {
 			products[i].Release()
 		}
@@ -121,7 +122,7 @@ func (v *contents) rank(ctx context.Context, p probe, products *lattice.Products
 	}
 
 	unsettled := ranking.Candidates()
-	err := segment.Parallel(ctx, len(unsettled), func(_ context.Context, i int) error {
+	err := parallel.Run(ctx, len(unsettled), func(_ context.Context, i int) error {
 		rows, exact := make([]int, len(unsettled[i])), make([]int64, len(unsettled[i]))
 		for n, c := range unsettled[i] {
 			rows[n] = int(c.Row)
