@@ -2,13 +2,13 @@
 //
 // Words are int32 and come in rows of [Lanes]. A word is centred if it lies in
 // (−q/2, q/2). Every kernel exists in plain Go and, from one description in
-// gen, for AVX-512, AVX2 and NEON. The vector kernels have no branch or
+// simdgen, for AVX-512, AVX2 and NEON. The vector kernels have no branch or
 // address that depends on a word's value.
 //
 // Lengths that do not fit together are a bug in the caller, and panic.
 package kernel
 
-//go:generate go run ./gen
+//go:generate go run ../simdgen kernel
 
 const (
 	// Lanes is the number of words in a row.

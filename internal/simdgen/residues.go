@@ -11,11 +11,8 @@ const (
 	prefetchBytes = 1536
 )
 
-// kernels lists every kernel. The plain twins in the parent folder say what each computes.
-var kernels = []struct {
-	name, params, result string
-	write                func(*function)
-}{
+// The kernels of package kernel. Its plain twins say what each computes.
+var residueKernels = []kernel{
 	{"mulAdd", "m *Modulus, dst []int32, weights []int32, matrix []int32", "", mulAdd},
 	{"mulAddPacked", "m *Modulus, dst []int32, weights []int32, packed []byte", "", mulAddPacked},
 	{"addScaled", "m *Modulus, dst []int32, x []int32, w *Factor", "", addScaled},

@@ -5,7 +5,7 @@ package main
 type neon struct{ *listing }
 
 var neonOps = map[op]string{
-	add: "VADD", sub: "VSUB", xor: "VEOR", minUnsigned: "VUMIN",
+	add: "VADD", sub: "VSUB", xor: "VEOR", and: "VAND", minUnsigned: "VUMIN",
 	shiftLeft: "VSHL", shiftRight: "VUSHR",
 }
 
@@ -15,6 +15,14 @@ var neonWords = map[string]uint32{
 	"smull": 0x0ea0c000, "smull2": 0x4ea0c000,
 	"smlal": 0x0ea08000, "smlal2": 0x4ea08000,
 	"smull halves": 0x0e60c000, "smull2 halves": 0x4e60c000,
+	"fadd": 0x4e20d400, "fsub": 0x4ea0d400, "fmul": 0x6e20dc00, "fdiv": 0x6e20fc00, "fmin": 0x4ea0f400, "fmax": 0x4e20f400,
+	"fcvtns": 0x4e21a800, "scvtf": 0x4e21d800, "fsqrt": 0x6ea1f800,
+	"fmla": 0x4e20cc00, "fmla lane 0": 0x4f801000, "sdot lane 0": 0x4f80e000,
+}
+
+var neonWordOps = map[op]string{
+	mulLow: "mul", addFloat: "fadd", subFloat: "fsub", mulFloat: "fmul", divFloat: "fdiv", minFloat: "fmin", maxFloat: "fmax",
+	toInt: "fcvtns", toFloat: "scvtf", squareRoot: "fsqrt",
 }
 
 func (n neon) word(name string, dst, a, b vec) {
@@ -34,6 +42,7 @@ func (n neon) argument(dst reg, name string, offset int) {
 }
 
 func (n neon) move(dst, src reg)       { n.emit("MOVD R%d, R%d", src, dst) }
+func (n neon) set(dst reg, c int)      { n.emit("MOVD $%d, R%d", c, dst) }
 func (n neon) addConst(dst reg, c int) { n.emit("ADD $%d, R%d", c, dst) }
 func (n neon) addWords(dst, words reg) { n.emit("ADD R%d<<2, R%d", words, dst) }
 func (n neon) jump(label string)       { n.emit("B %s", label) }
@@ -53,10 +62,10 @@ func (n neon) broadcast(dst vec, base reg, offset int) {
 }
 
 func (n neon) lanes(o op, dst, a, b vec) {
-	switch o {
-	case mulLow:
-		n.word("mul", dst, a, b)
-	case xor:
+	switch {
+	case neonWordOps[o] != "":
+		n.word(neonWordOps[o], dst, a, b)
+	case o == xor || o == and:
 		n.three(neonOps[o], "B16", dst, a, b)
 	default:
 		n.three(neonOps[o], "S4", dst, a, b)

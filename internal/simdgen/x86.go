@@ -14,7 +14,9 @@ var x86Regs = []string{"BX", "CX", "DX", "SI", "DI", "R8", "R9", "R10", "R11", "
 var x86Ops = map[op]string{
 	add: "VPADDD", sub: "VPSUBD", xor: "VPXOR", minUnsigned: "VPMINUD", mulLow: "VPMULLD",
 	shiftLeft: "VPSLLD", shiftRight: "VPSRLD", shiftRightSigned: "VPSRAD",
-	shiftHalvesLeft: "VPSLLW", shiftHalvesRightSigned: "VPSRAW",
+	shiftHalvesLeft: "VPSLLW", shiftHalvesRightSigned: "VPSRAW", and: "VPAND",
+	addFloat: "VADDPS", subFloat: "VSUBPS", mulFloat: "VMULPS", divFloat: "VDIVPS", minFloat: "VMINPS", maxFloat: "VMAXPS",
+	toInt: "VCVTPS2DQ", toFloat: "VCVTDQ2PS", squareRoot: "VSQRTPS",
 }
 
 // pick chooses between the AVX2 and the AVX-512 spelling.
@@ -26,7 +28,7 @@ func (x x86) pick(avx2, avx512 string) string {
 }
 
 func (x x86) v(v vec) string {
-	if v > 15 {
+	if v > 31 || v > 15 && !x.avx512 {
 		panic("out of vector registers")
 	}
 	return fmt.Sprintf("%s%d", x.pick("Y", "Z"), v)
@@ -56,6 +58,7 @@ func (x x86) argument(dst reg, name string, offset int) {
 }
 
 func (x x86) move(dst, src reg)       { x.emit("MOVQ %s, %s", x86Regs[src], x86Regs[dst]) }
+func (x x86) set(dst reg, n int)      { x.emit("MOVQ $%d, %s", n, x86Regs[dst]) }
 func (x x86) addConst(dst reg, n int) { x.emit("ADDQ $%d, %s", n, x86Regs[dst]) }
 func (x x86) jump(label string)       { x.emit("JMP %s", label) }
 
@@ -88,7 +91,7 @@ func (x x86) three(name string, dst, a, b vec) {
 
 func (x x86) lanes(o op, dst, a, b vec) {
 	name := x86Ops[o]
-	if o == xor {
+	if o == xor || o == and {
 		name += x.pick("", "D")
 	}
 	x.three(name, dst, a, b)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"strings"
 )
 
@@ -30,6 +31,18 @@ const (
 	// These two treat a lane as two 16-bit halves.
 	shiftHalvesLeft
 	shiftHalvesRightSigned
+	and
+
+	addFloat
+	subFloat
+	mulFloat
+	divFloat
+	minFloat
+	maxFloat
+	// These three take one vec. toInt rounds to the nearest.
+	toInt
+	toFloat
+	squareRoot
 )
 
 // An isa writes the instructions of one architecture. Destinations come first.
@@ -40,6 +53,7 @@ type isa interface {
 
 	argument(dst reg, name string, offset int)
 	move(dst, src reg)
+	set(dst reg, n int)
 	addConst(dst reg, n int)
 	addWords(dst, words reg)
 	jump(label string)
@@ -62,6 +76,32 @@ type isa interface {
 	split(high, low vec, sums wide)
 	// total adds all the sums, which are lost, into the function's result.
 	total(sums []wide, offset int)
+
+	floatISA
+}
+
+// A floatISA writes the instructions that tensors need.
+type floatISA interface {
+	fill(dst vec, bits uint32)
+	spreadArgument(dst vec, name string, offset int)
+	storeLane(base reg, offset int, src vec)
+	convert(o op, dst, a vec)
+	// across combines all lanes of v, and leaves the result in each.
+	across(o op, v, scratch vec)
+	// addProduct adds a·b to sum, and horner makes p into p·x + c.
+	addProduct(sum, a, b vec)
+	horner(p, x, c vec)
+
+	// loadScalar reads one word, for use by the two methods below.
+	loadScalar(dst vec, base reg, offset int)
+	addMultiple(sum, a, scalar vec)
+	// addByteProducts adds to each lane of sum the products of its four bytes in
+	// each of two vecs of weights with the four signed bytes of a scalar.
+	addByteProducts(sum vec, weights, scalars [2]vec, scratch byteScratch)
+	// byteRows is how many rows of sums addByteProducts leaves registers for.
+	byteRows() int
+	// unsignedWeights reports whether a weight's byte is 128 more than its value.
+	unsignedWeights() bool
 }
 
 // A listing is assembly text.
@@ -87,10 +127,14 @@ func begin(target isa, out *listing, name, params, result string) *function {
 	size := 0
 	for param := range strings.SplitSeq(params, ", ") {
 		name, kind, _ := strings.Cut(param, " ")
-		if strings.HasPrefix(kind, "[]") {
+		switch {
+		case strings.HasPrefix(kind, "[]"):
 			f.params[name+"_base"], f.params[name+"_len"] = size, size+8
 			size += 24
-		} else {
+		case kind == "float32": // these come last, so that nothing needs aligning
+			f.params[name] = size
+			size += 4
+		default:
 			f.params[name] = size
 			size += 8
 		}
@@ -122,11 +166,44 @@ func (f *function) arg(name string) reg {
 }
 
 func (f *function) reload(r reg, name string) {
+	f.argument(r, name, f.offset(name))
+}
+
+func (f *function) offset(name string) int {
 	offset, ok := f.params[name]
 	if !ok {
 		panic("no argument " + name)
 	}
-	f.argument(r, name, offset)
+	return offset
+}
+
+// floatArg, bits and constant each fill a vec of its own.
+func (f *function) floatArg(name string) vec {
+	v := f.vec()
+	f.spreadArgument(v, name, f.offset(name))
+	return v
+}
+
+func (f *function) bits(bits uint32) vec {
+	v := f.vec()
+	f.fill(v, bits)
+	return v
+}
+
+func (f *function) constant(x float32) vec { return f.bits(math.Float32bits(x)) }
+
+func (f *function) someVecs(n int) []vec {
+	vecs := make([]vec, n)
+	for i := range vecs {
+		vecs[i] = f.vec()
+	}
+	return vecs
+}
+
+func (f *function) zero(vecs ...vec) {
+	for _, v := range vecs {
+		f.lanes(xor, v, v, v)
+	}
 }
 
 // parts is the number of vecs in a row of 16 words.

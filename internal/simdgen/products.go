@@ -1,0 +1,215 @@
+package main
+
+// The matrix products of package tensor. Each call adds to one tile of the result.
+
+const (
+	tileRows = 6
+	// A quantised block is two rows of words with four bytes each, a scale and the bytes' sum.
+	blockValues = 2 * 4 * rowWords
+	blockWords  = 2*rowWords + 2
+)
+
+// The kernels of package tensor. Its plain twins say what each computes.
+var tensorKernels = []kernel{
+	{"mulFloats", "dst []float32, dstStride int, a []float32, aStride int, panel []float32", "", mulFloats},
+	{"mulBytes", "dst []float32, dstStride int, a []uint32, aStride int, panel []uint32", "", mulBytes},
+	{"quantise", "dst []uint32, x []float32", "", quantise},
+	{"addScaled", "dst []float32, x []float32, w float32", "", addScaledFloats},
+	{"softmax", "x []float32, scale float32", "", softmax},
+	{"gelu", "x []float32", "", gelu},
+	{"normalise", "dst []float32, x []float32, gain []float32, bias []float32, share float32, epsilon float32", "", normalise},
+}
+
+// panelVecs is the width of a tile: a row of words, or two vecs if that is more.
+func (f *function) panelVecs() int { return max(2, f.parts()) }
+
+// pointAt sets each register to a row of a matrix argument, from the first on.
+func (f *function) pointAt(rows []reg, matrix string, first int, stride reg) {
+	f.reload(rows[0], matrix+"_base")
+	f.reload(stride, matrix+"Stride")
+	for range first {
+		f.addWords(rows[0], stride)
+	}
+	for i, row := range rows[1:] {
+		f.move(row, rows[i])
+		f.addWords(row, stride)
+	}
+}
+
+func (f *function) tile(rows int) (sums [][]vec, pointers []reg) {
+	for range rows {
+		sums, pointers = append(sums, f.someVecs(f.panelVecs())), append(pointers, f.reg())
+	}
+	return sums, pointers
+}
+
+func mulFloats(f *function) {
+	sums, rows := f.tile(tileRows)
+	b, scalars := f.someVecs(f.panelVecs()), f.someVecs(2)
+	panel, remaining, stride := f.arg("panel_base"), f.arg("panel_len"), f.reg()
+	lineBytes := len(b) * f.vectorBytes()
+
+	f.pointAt(rows, "dst", 0, stride)
+	for r, row := range rows {
+		f.prefetch(row, 0)
+		f.zero(sums[r]...)
+	}
+	f.pointAt(rows, "a", 0, stride)
+	for _, unrolled := range []int{4, 1} {
+		f.loop(remaining, unrolled*lineBytes/4, func() {
+			for k := range unrolled {
+				for i := range b {
+					f.load(b[i], panel, k*lineBytes+i*f.vectorBytes())
+				}
+				for r, row := range rows {
+					f.loadScalar(scalars[r%2], row, 4*k)
+					for i := range b {
+						f.addMultiple(sums[r][i], b[i], scalars[r%2])
+					}
+				}
+			}
+			f.addConst(panel, unrolled*lineBytes)
+			for _, row := range rows {
+				f.addConst(row, 4*unrolled)
+			}
+		})
+	}
+	f.pointAt(rows, "dst", 0, stride)
+	for r, row := range rows {
+		for i, sum := range sums[r] {
+			f.load(b[i], row, i*f.vectorBytes())
+			f.lanes(addFloat, sum, sum, b[i])
+			f.store(row, i*f.vectorBytes(), sum)
+		}
+	}
+}
+
+// byteScratch is two spare vecs, and one with 1 in every 16 bits.
+type byteScratch struct{ t, u, ones vec }
+
+func mulBytes(f *function) {
+	const unrolled = 4
+	sums, rows := f.tile(f.byteRows())
+	weights := [2][]vec{f.someVecs(f.panelVecs()), f.someVecs(f.panelVecs())}
+	scalars, s := [2]vec{f.vec(), f.vec()}, byteScratch{f.vec(), f.vec(), f.bits(0x10001)}
+	panel, remaining, words, dst, stride := f.reg(), f.reg(), f.reg(), f.reg(), f.reg()
+	lineBytes := f.panelVecs() * f.vectorBytes()
+	loadLine := func(dst []vec, line int) {
+		for i := range dst {
+			f.load(dst[i], panel, line*lineBytes+i*f.vectorBytes())
+		}
+	}
+
+	// start cancels what unsigned weights will add: 128 times the sum of a row's bytes.
+	start := func() {
+		for r, row := range rows {
+			if f.zero(sums[r]...); f.unsignedWeights() {
+				f.broadcast(s.t, row, 4*(blockWords-1))
+				f.shift(shiftLeft, s.t, s.t, 7)
+				for _, sum := range sums[r] {
+					f.lanes(sub, sum, sum, s.t)
+				}
+			}
+		}
+	}
+	multiply := func() {
+		for k := range unrolled {
+			loadLine(weights[0], 2*k)
+			loadLine(weights[1], 2*k+1)
+			for r, row := range rows {
+				f.loadScalar(scalars[0], row, 4*k)
+				f.loadScalar(scalars[1], row, 4*k+rowBytes)
+				for i, sum := range sums[r] {
+					f.addByteProducts(sum, [2]vec{weights[0][i], weights[1][i]}, scalars, s)
+				}
+			}
+		}
+		f.addConst(panel, 2*unrolled*lineBytes)
+		for _, row := range rows {
+			f.addConst(row, 4*unrolled)
+		}
+	}
+	// finish finds the rows half-way through their block.
+	finish := func(first int) {
+		loadLine(weights[0], 0)
+		f.addConst(panel, lineBytes)
+		f.pointAt([]reg{dst}, "dst", first, stride)
+		for r, row := range rows {
+			f.broadcast(s.t, row, rowBytes)
+			for i, sum := range sums[r] {
+				f.convert(toFloat, sum, sum)
+				f.lanes(mulFloat, sum, sum, weights[0][i])
+				f.load(s.u, dst, i*f.vectorBytes())
+				f.addProduct(s.u, sum, s.t)
+				f.store(dst, i*f.vectorBytes(), s.u)
+			}
+			f.addConst(row, 4*blockWords-rowBytes)
+			f.addWords(dst, stride)
+		}
+	}
+
+	for first := 0; first < tileRows; first += len(rows) {
+		f.pointAt(rows, "a", first, stride)
+		f.reload(panel, "panel_base")
+		f.reload(remaining, "panel_len")
+		f.loop(remaining, (2*rowWords+1)*lineBytes/4, func() {
+			start()
+			f.set(words, rowWords)
+			f.loop(words, unrolled, multiply)
+			finish(first)
+		})
+	}
+}
+
+// quantise scales each block so that the values whose products share a 16-bit sum
+// add up to at most 126 in either direction, and so to 128 once they are rounded.
+func quantise(f *function) {
+	magnitude, lowByte, tiny, limit := f.bits(0x7fffffff), f.bits(0xff), f.constant(1e-30), f.constant(2*126)
+	bound, scale, total, word, x, sum := f.vec(), f.vec(), f.vec(), f.vec(), f.vec(), f.vec()
+	dst, src := f.arg("dst_base"), f.arg("x_base")
+	f.loop(f.arg("x_len"), blockValues, func() {
+		// Twice the larger of the positive and the negative values' sums is Σ|x| + |Σx|.
+		f.lanes(and, bound, tiny, tiny)
+		for _, group := range [][]int{{0, 1, 4, 5}, {2, 3, 6, 7}} {
+			f.eachPart(func(_, offset int) {
+				f.load(sum, src, group[0]*rowBytes+offset)
+				f.lanes(and, total, sum, magnitude)
+				for _, row := range group[1:] {
+					f.load(x, src, row*rowBytes+offset)
+					f.lanes(addFloat, sum, sum, x)
+					f.lanes(and, x, x, magnitude)
+					f.lanes(addFloat, total, total, x)
+				}
+				f.lanes(and, sum, sum, magnitude)
+				f.lanes(addFloat, total, total, sum)
+				f.lanes(maxFloat, bound, bound, total)
+			})
+		}
+		f.across(maxFloat, bound, x)
+		f.lanes(divFloat, scale, limit, bound)
+		f.lanes(divFloat, bound, bound, limit)
+		f.storeLane(dst, 2*rowBytes, bound)
+
+		f.zero(total)
+		for half := range 2 {
+			f.eachPart(func(_, offset int) {
+				f.zero(word)
+				for place := range 4 {
+					f.load(x, src, (4*half+place)*rowBytes+offset)
+					f.lanes(mulFloat, x, x, scale)
+					f.convert(toInt, x, x)
+					f.lanes(add, total, total, x)
+					if f.lanes(and, x, x, lowByte); place > 0 {
+						f.shift(shiftLeft, x, x, 8*place)
+					}
+					f.lanes(xor, word, word, x)
+				}
+				f.store(dst, half*rowBytes+offset, word)
+			})
+		}
+		f.across(add, total, x)
+		f.storeLane(dst, 2*rowBytes+4, total)
+		f.addConst(src, 4*blockValues)
+		f.addConst(dst, 4*blockWords)
+	})
+}

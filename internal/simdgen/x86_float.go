@@ -1,0 +1,56 @@
+package main
+
+func (x x86) fill(dst vec, bits uint32) {
+	x.emit("MOVL $%#x, AX", bits)
+	x.emit("VMOVD AX, X%d", dst)
+	x.emit("VPBROADCASTD X%d, %s", dst, x.v(dst))
+}
+
+func (x x86) spreadArgument(dst vec, name string, offset int) {
+	x.emit("VBROADCASTSS %s+%d(FP), %s", name, offset, x.v(dst))
+}
+
+func (x x86) storeLane(base reg, offset int, src vec) {
+	x.emit("VMOVSS X%d, %d(%s)", src, offset, x86Regs[base])
+}
+
+func (x x86) convert(o op, dst, a vec) { x.emit("%s %s, %s", x86Ops[o], x.v(a), x.v(dst)) }
+
+func (x x86) across(o op, v, scratch vec) {
+	swaps := []string{"VPERM2F128 $1, %[1]s, %[1]s, %[2]s"}
+	if x.avx512 {
+		swaps = []string{"VSHUFF32X4 $0x4e, %[1]s, %[1]s, %[2]s", "VSHUFF32X4 $0xb1, %[1]s, %[1]s, %[2]s"}
+	}
+	for _, swap := range append(swaps, "VPSHUFD $0x4e, %s, %s", "VPSHUFD $0xb1, %s, %s") {
+		x.emit(swap, x.v(v), x.v(scratch))
+		x.lanes(o, v, v, scratch)
+	}
+}
+
+func (x x86) addProduct(sum, a, b vec) { x.three("VFMADD231PS", sum, a, b) }
+func (x x86) horner(p, t, c vec)       { x.three("VFMADD213PS", p, t, c) }
+
+func (x x86) loadScalar(dst vec, base reg, offset int) { x.broadcast(dst, base, offset) }
+func (x x86) addMultiple(sum, a, scalar vec)           { x.addProduct(sum, a, scalar) }
+
+// addByteProducts on AVX2 sums four products in 16 bits, where quantise sees that they fit.
+func (x x86) addByteProducts(sum vec, weights, scalars [2]vec, s byteScratch) {
+	if x.avx512 {
+		x.three("VPDPBUSD", sum, weights[0], scalars[0])
+		x.three("VPDPBUSD", sum, weights[1], scalars[1])
+		return
+	}
+	x.three("VPMADDUBSW", s.t, weights[0], scalars[0])
+	x.three("VPMADDUBSW", s.u, weights[1], scalars[1])
+	x.three("VPADDW", s.t, s.t, s.u)
+	x.mulHalves(sum, s.t, s.ones, [2]vec{s.t})
+}
+
+func (x x86) byteRows() int {
+	if x.avx512 {
+		return tileRows
+	}
+	return tileRows / 2
+}
+
+func (x86) unsignedWeights() bool { return true }
