@@ -18,6 +18,9 @@ var tensorKernels = []kernel{
 	{"softmax", "x []float32, scale float32", "", softmax},
 	{"gelu", "x []float32", "", gelu},
 	{"normalise", "dst []float32, x []float32, gain []float32, bias []float32, share float32, epsilon float32", "", normalise},
+	{"dot", "a []float32, b []float32", "float64", dotFloats},
+	{"scale", "x []float32, w float32", "", scaleFloats},
+	{"sigmoid", "x []float32", "", sigmoid},
 }
 
 // panelVecs is the width of a tile: a row of words, or two vecs if that is more.

@@ -25,6 +25,15 @@ func geluAVX2(x []float32)
 //go:noescape
 func normaliseAVX2(dst []float32, x []float32, gain []float32, bias []float32, share float32, epsilon float32)
 
+//go:noescape
+func dotAVX2(a []float32, b []float32) float64
+
+//go:noescape
+func scaleAVX2(x []float32, w float32)
+
+//go:noescape
+func sigmoidAVX2(x []float32)
+
 var setAVX2 = set{
 	name:      "AVX2",
 	mulFloats: mulFloatsAVX2,
@@ -34,6 +43,9 @@ var setAVX2 = set{
 	softmax:   softmaxAVX2,
 	gelu:      geluAVX2,
 	normalise: normaliseAVX2,
+	dot:       dotAVX2,
+	scale:     scaleAVX2,
+	sigmoid:   sigmoidAVX2,
 }
 
 //go:noescape
@@ -57,6 +69,15 @@ func geluAVX512(x []float32)
 //go:noescape
 func normaliseAVX512(dst []float32, x []float32, gain []float32, bias []float32, share float32, epsilon float32)
 
+//go:noescape
+func dotAVX512(a []float32, b []float32) float64
+
+//go:noescape
+func scaleAVX512(x []float32, w float32)
+
+//go:noescape
+func sigmoidAVX512(x []float32)
+
 var setAVX512 = set{
 	name:      "AVX512",
 	mulFloats: mulFloatsAVX512,
@@ -66,4 +87,7 @@ var setAVX512 = set{
 	softmax:   softmaxAVX512,
 	gelu:      geluAVX512,
 	normalise: normaliseAVX512,
+	dot:       dotAVX512,
+	scale:     scaleAVX512,
+	sigmoid:   sigmoidAVX512,
 }

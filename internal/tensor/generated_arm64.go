@@ -25,6 +25,15 @@ func geluNEON(x []float32)
 //go:noescape
 func normaliseNEON(dst []float32, x []float32, gain []float32, bias []float32, share float32, epsilon float32)
 
+//go:noescape
+func dotNEON(a []float32, b []float32) float64
+
+//go:noescape
+func scaleNEON(x []float32, w float32)
+
+//go:noescape
+func sigmoidNEON(x []float32)
+
 var setNEON = set{
 	name:      "NEON",
 	mulFloats: mulFloatsNEON,
@@ -34,4 +43,7 @@ var setNEON = set{
 	softmax:   softmaxNEON,
 	gelu:      geluNEON,
 	normalise: normaliseNEON,
+	dot:       dotNEON,
+	scale:     scaleNEON,
+	sigmoid:   sigmoidNEON,
 }

@@ -1732,3 +1732,192 @@ test3:
 	CMP $16, R0
 	BGE loop3
 	RET
+
+TEXT ·dotNEON(SB), NOSPLIT, $0-56
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD a_base+0(FP), R1
+	MOVD b_base+24(FP), R2
+	MOVD a_len+8(FP), R0
+	B test1
+loop1:
+	FMOVQ 0(R1), F4
+	FMOVQ 0(R2), F5
+	WORD $0x4e25cc80 // fmla
+	FMOVQ 16(R1), F4
+	FMOVQ 16(R2), F5
+	WORD $0x4e25cc81 // fmla
+	FMOVQ 32(R1), F4
+	FMOVQ 32(R2), F5
+	WORD $0x4e25cc82 // fmla
+	FMOVQ 48(R1), F4
+	FMOVQ 48(R2), F5
+	WORD $0x4e25cc83 // fmla
+	ADD $64, R1
+	ADD $64, R2
+	ADD $-16, R0
+test1:
+	CMP $16, R0
+	BGE loop1
+	WORD $0x4e21d400 // fadd
+	WORD $0x4e22d400 // fadd
+	WORD $0x4e23d400 // fadd
+	VEXT $8, V0.B16, V0.B16, V4.B16
+	WORD $0x4e24d400 // fadd
+	VEXT $4, V0.B16, V0.B16, V4.B16
+	WORD $0x4e24d400 // fadd
+	FCVTSD F0, F0
+	FMOVD F0, ret+48(FP)
+	RET
+
+TEXT ·scaleNEON(SB), NOSPLIT, $0-28
+	FMOVS w+24(FP), F0
+	VDUP V0.S[0], V0.S4
+	MOVD x_base+0(FP), R1
+	MOVD x_len+8(FP), R0
+	B test1
+loop1:
+	FMOVQ 0(R1), F1
+	WORD $0x6e20dc21 // fmul
+	FMOVQ F1, 0(R1)
+	FMOVQ 16(R1), F1
+	WORD $0x6e20dc21 // fmul
+	FMOVQ F1, 16(R1)
+	FMOVQ 32(R1), F1
+	WORD $0x6e20dc21 // fmul
+	FMOVQ F1, 32(R1)
+	FMOVQ 48(R1), F1
+	WORD $0x6e20dc21 // fmul
+	FMOVQ F1, 48(R1)
+	ADD $64, R1
+	ADD $-16, R0
+test1:
+	CMP $16, R0
+	BGE loop1
+	RET
+
+TEXT ·sigmoidNEON(SB), NOSPLIT, $0-24
+	MOVD $0x3aaf8448, R26
+	VDUP R26, V0.S4
+	MOVD $0x3c1e8838, R26
+	VDUP R26, V1.S4
+	MOVD $0x3d6357b6, R26
+	VDUP R26, V2.S4
+	MOVD $0x3e75fc83, R26
+	VDUP R26, V3.S4
+	MOVD $0x3f317218, R26
+	VDUP R26, V4.S4
+	MOVD $0x3f800001, R26
+	VDUP R26, V5.S4
+	MOVD $0xc2700000, R26
+	VDUP R26, V6.S4
+	MOVD $0xbfb8aa3b, R26
+	VDUP R26, V8.S4
+	MOVD $0x42200000, R26
+	VDUP R26, V9.S4
+	MOVD $0x3f800000, R26
+	VDUP R26, V10.S4
+	MOVD x_base+0(FP), R1
+	MOVD x_len+8(FP), R0
+	B test1
+loop1:
+	FMOVQ 0(R1), F11
+	WORD $0x6e28dd6b // fmul
+	WORD $0x4ea9f56b // fmin
+	WORD $0x4e26f56b // fmax
+	WORD $0x4e21a967 // fcvtns
+	WORD $0x4e21d8ec // scvtf
+	WORD $0x4eacd56b // fsub
+	VAND V0.B16, V0.B16, V12.B16
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e21d58c // fadd
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e22d58c // fadd
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e23d58c // fadd
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e24d58c // fadd
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e25d58c // fadd
+	VSHL $23, V7.S4, V7.S4
+	VADD V7.S4, V12.S4, V12.S4
+	WORD $0x4e2ad58c // fadd
+	WORD $0x6e2cfd4c // fdiv
+	FMOVQ F12, 0(R1)
+	FMOVQ 16(R1), F11
+	WORD $0x6e28dd6b // fmul
+	WORD $0x4ea9f56b // fmin
+	WORD $0x4e26f56b // fmax
+	WORD $0x4e21a967 // fcvtns
+	WORD $0x4e21d8ec // scvtf
+	WORD $0x4eacd56b // fsub
+	VAND V0.B16, V0.B16, V12.B16
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e21d58c // fadd
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e22d58c // fadd
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e23d58c // fadd
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e24d58c // fadd
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e25d58c // fadd
+	VSHL $23, V7.S4, V7.S4
+	VADD V7.S4, V12.S4, V12.S4
+	WORD $0x4e2ad58c // fadd
+	WORD $0x6e2cfd4c // fdiv
+	FMOVQ F12, 16(R1)
+	FMOVQ 32(R1), F11
+	WORD $0x6e28dd6b // fmul
+	WORD $0x4ea9f56b // fmin
+	WORD $0x4e26f56b // fmax
+	WORD $0x4e21a967 // fcvtns
+	WORD $0x4e21d8ec // scvtf
+	WORD $0x4eacd56b // fsub
+	VAND V0.B16, V0.B16, V12.B16
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e21d58c // fadd
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e22d58c // fadd
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e23d58c // fadd
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e24d58c // fadd
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e25d58c // fadd
+	VSHL $23, V7.S4, V7.S4
+	VADD V7.S4, V12.S4, V12.S4
+	WORD $0x4e2ad58c // fadd
+	WORD $0x6e2cfd4c // fdiv
+	FMOVQ F12, 32(R1)
+	FMOVQ 48(R1), F11
+	WORD $0x6e28dd6b // fmul
+	WORD $0x4ea9f56b // fmin
+	WORD $0x4e26f56b // fmax
+	WORD $0x4e21a967 // fcvtns
+	WORD $0x4e21d8ec // scvtf
+	WORD $0x4eacd56b // fsub
+	VAND V0.B16, V0.B16, V12.B16
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e21d58c // fadd
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e22d58c // fadd
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e23d58c // fadd
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e24d58c // fadd
+	WORD $0x6e2bdd8c // fmul
+	WORD $0x4e25d58c // fadd
+	VSHL $23, V7.S4, V7.S4
+	VADD V7.S4, V12.S4, V12.S4
+	WORD $0x4e2ad58c // fadd
+	WORD $0x6e2cfd4c // fdiv
+	FMOVQ F12, 48(R1)
+	ADD $64, R1
+	ADD $-16, R0
+test1:
+	CMP $16, R0
+	BGE loop1
+	RET

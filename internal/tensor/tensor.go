@@ -24,6 +24,9 @@ type set struct {
 	softmax   func(x []float32, scale float32)
 	gelu      func(x []float32)
 	normalise func(dst, x, gain, bias []float32, share, epsilon float32)
+	dot       func(a, b []float32) float64
+	scale     func(x []float32, w float32)
+	sigmoid   func(x []float32)
 }
 
 // active is the fastest set that this processor runs.

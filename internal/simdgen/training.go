@@ -1,0 +1,55 @@
+package main
+
+import "math"
+
+// A resulter returns a vec's first lane as the function's float64 result.
+type resulter interface{ result(v vec, offset int) }
+
+func (x x86) result(v vec, offset int) {
+	x.emit("VCVTSS2SD X%[1]d, X%[1]d, X%[1]d", v)
+	x.emit("VMOVSD X%d, ret+%d(FP)", v, offset)
+}
+
+func (n neon) result(v vec, offset int) {
+	n.emit("FCVTSD F%[1]d, F%[1]d", v)
+	n.emit("FMOVD F%d, ret+%d(FP)", v, offset)
+}
+
+func dotFloats(f *function) {
+	sums, a, b := f.someVecs(f.parts()), f.vec(), f.vec()
+	f.zero(sums...)
+	f.walker().walk([]string{"a", "b"}, func(c cursor) {
+		c.get(a, "a")
+		c.get(b, "b")
+		f.addProduct(sums[c.offset/f.vectorBytes()], a, b)
+	})
+	for _, sum := range sums[1:] {
+		f.lanes(addFloat, sums[0], sums[0], sum)
+	}
+	f.across(addFloat, sums[0], a)
+	f.isa.(resulter).result(sums[0], f.offset("ret"))
+}
+
+// sigmoid stays above 2^-40, so that the square of a gradient is not subnormal and slow.
+func sigmoid(f *function) {
+	power, toBase2, most, one := f.powerOfTwo(), f.constant(-math.Log2E), f.constant(40), f.constant(1)
+	x, y := f.vec(), f.vec()
+	f.walker().walk([]string{"x"}, func(c cursor) {
+		c.get(x, "x")
+		f.lanes(mulFloat, x, x, toBase2)
+		f.lanes(minFloat, x, x, most)
+		power(y, x)
+		f.lanes(addFloat, y, y, one)
+		f.lanes(divFloat, y, one, y)
+		c.put("x", y)
+	})
+}
+
+func scaleFloats(f *function) {
+	w, x := f.floatArg("w"), f.vec()
+	f.walker().walk([]string{"x"}, func(c cursor) {
+		c.get(x, "x")
+		f.lanes(mulFloat, x, x, w)
+		c.put("x", x)
+	})
+}

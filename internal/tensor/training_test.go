@@ -1,0 +1,34 @@
+package tensor
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestTrainingKernelsAtAnyLength(t *testing.T) {
+	onEverySet(t, func(t *testing.T, rng *rand.Rand) {
+		for n := range 100 {
+			a, b := randomValues(rng, n, 1), randomValues(rng, n, 1)
+			wantNear(t, "Dot", []float32{Dot(a, b)}, []float32{float32(plainDot(a, b))}, 1e-5)
+
+			length, unit := float32(math.Sqrt(plainDot(a, a))), slices.Clone(a)
+			wantNear(t, "the length", []float32{Unit(unit)}, []float32{length}, 1e-6)
+			plainScale(a, 1/length)
+			wantNear(t, "Unit", unit, a, 1e-6)
+
+			got := append(randomValues(rng, n, 10), 1e30, -1e30, 0)
+			slices.Reverse(got)
+			want := slices.Clone(got)
+			Sigmoid(got)
+			plainSigmoid(want)
+			for i := range want {
+				wantNear(t, "Sigmoid, as a ratio", []float32{got[i] / want[i]}, []float32{1}, 1e-5)
+			}
+		}
+		if zeros := make([]float32, 20); Unit(zeros) != 0 || slices.Max(zeros) != 0 {
+			t.Errorf("zeros became %v", zeros)
+		}
+	})
+}
