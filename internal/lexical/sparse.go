@@ -1,0 +1,101 @@
+package lexical
+
+import (
+	"math"
+	"sort"
+
+	"github.com/sottodb/sotto/internal/tensor"
+)
+
+// An Entry is a value that is not zero, and its place in a vector.
+type Entry struct {
+	Index int32
+	Value float32
+}
+
+// A Vector is sparse. Its entries are in the order of their indexes.
+type Vector []Entry
+
+// Normalize scales v to unit length, in place, and returns it.
+func (v Vector) Normalize() Vector {
+	var squares float64
+	for _, e := range v {
+		squares += float64(e.Value) * float64(e.Value)
+	}
+	if squares > 0 {
+		scale := float32(1 / math.Sqrt(squares))
+		for i := range v {
+			v[i].Value *= scale
+		}
+	}
+	return v
+}
+
+// Before returns the entries whose index is below end.
+func (v Vector) Before(end int) Vector {
+	return v[:sort.Search(len(v), func(i int) bool { return int(v[i].Index) >= end })]
+}
+
+// AddProduct adds to dst the sum of the rows of m, weighted by v.
+func (v Vector) AddProduct(dst []float32, m tensor.Matrix) {
+	for _, e := range v {
+		tensor.AddScaled(dst, m.Row(int(e.Index)), e.Value)
+	}
+}
+
+func (v Vector) dot(dense []float32) (sum float32) {
+	for _, e := range v {
+		sum += e.Value * dense[e.Index]
+	}
+	return sum
+}
+
+func (v Vector) addScaledTo(dense []float32, scale float32) {
+	for _, e := range v {
+		dense[e.Index] += scale * e.Value
+	}
+}
+
+// A Matrix is sparse. It usually has a row for each text and a column for each word.
+type Matrix struct {
+	Rows []Vector
+	Cols int
+}
+
+// Frequencies returns the number of entries in each column.
+func (m Matrix) Frequencies() []int {
+	frequencies := make([]int, m.Cols)
+	for _, row := range m.Rows {
+		for _, e := range row {
+			frequencies[e.Index]++
+		}
+	}
+	return frequencies
+}
+
+// Transpose returns a new matrix whose rows are m's columns.
+func (m Matrix) Transpose() Matrix {
+	frequencies, total := m.Frequencies(), 0
+	for _, n := range frequencies {
+		total += n
+	}
+	t, entries := Matrix{make([]Vector, m.Cols), len(m.Rows)}, make(Vector, total)
+	for column, n := range frequencies {
+		t.Rows[column], entries = entries[:0:n], entries[n:]
+	}
+	for i, row := range m.Rows {
+		for _, e := range row {
+			t.Rows[e.Index] = append(t.Rows[e.Index], Entry{int32(i), e.Value})
+		}
+	}
+	return t
+}
+
+// combine returns the sum of m's rows, weighted by v.
+func (m Matrix) combine(v Vector) []float32 {
+	sum := make([]float32, m.Cols)
+	for _, e := range v {
+		m.Rows[e.Index].addScaledTo(sum, e.Value)
+	}
+	return sum
+}
