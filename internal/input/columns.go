@@ -43,14 +43,7 @@ func openColumns(o Options) (columns, error) {
 
 func setID(row *Row, id string) { row.ID = id }
 
-func setLabel(row *Row, label string) { setMetadata(row, "label", label) }
-
-func setMetadata(row *Row, key string, value any) {
-	if row.Metadata == nil {
-		row.Metadata = map[string]any{}
-	}
-	row.Metadata[key] = value
-}
+func setLabel(row *Row, label string) { row.Set("label", label) }
 
 func (cs columns) close() {
 	for _, c := range cs {

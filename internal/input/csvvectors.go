@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-const tableHint = "to add a table, name its label with --label"
+const tableHint = "to add a table, name its label with --label or its text with --text"
 
 // A csvVectors reads each row of a sheet as a record.
 type csvVectors struct {

@@ -38,25 +38,28 @@ var formats = map[string]format{
 var errFormat = errors.New("unsupported format: the name must end in .npy, .npz, .fvecs, .bvecs, .ivecs, " +
 	".parquet, .json, .jsonl, .csv or .tsv, with or without .gz")
 
+func extension(path string) string {
+	return filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
+}
+
 func namedFormat(path string) (format, bool) {
-	f, ok := formats[filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))]
+	f, ok := formats[extension(path)]
 	return f, ok
 }
 
-// format goes by the name or, for a pipe, by the first bytes.
-func (s *source) format() (format, error) {
-	if f, ok := namedFormat(s.at.File); ok {
-		return f, nil
+// extension is that of the source's format, by its name or, for a pipe, its first bytes.
+func (s *source) extension() (string, error) {
+	if _, ok := namedFormat(s.at.File); ok {
+		return extension(s.at.File), nil
 	}
 	if !s.piped {
-		return format{}, errFormat
+		return "", errFormat
 	}
 	start, err := s.Peek(bufferBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return format{}, err
+		return "", err
 	}
-	extension, err := extensionOf(start)
-	return formats[extension], err
+	return extensionOf(start)
 }
 
 func extensionOf(start []byte) (string, error) {

@@ -13,12 +13,21 @@ import (
 	"sync/atomic"
 )
 
-// A Row is one record. Its Vector has 1 to 8,192 values, all finite.
+// A Row is one record. Its Vector has 1 to 8,192 values, all finite, or is nil if
+// the row is a text to be encoded.
 type Row struct {
 	ID       string // empty if the input gave none
 	Vector   []float32
 	Metadata map[string]any // numbers are json.Number
 	Document string         // any bytes
+}
+
+// Set sets a field of the metadata.
+func (r *Row) Set(field string, value any) {
+	if r.Metadata == nil {
+		r.Metadata = map[string]any{}
+	}
+	r.Metadata[field] = value
 }
 
 // Options are the optional parts of an input.
@@ -28,7 +37,11 @@ type Options struct {
 	IDs, Labels string
 	// Stdin is what the path "-" reads. The default is os.Stdin.
 	Stdin io.Reader
+	// Lines reads a .txt file, or a pipe that is not JSON or binary, as one text a line.
+	Lines bool
 }
+
+func (o Options) readsLines(path string) bool { return o.Lines && extension(path) == ".txt" }
 
 // A Position is a place in the input.
 type Position struct {
@@ -75,7 +88,7 @@ func Open(paths []string, options Options) (*Reader, error) {
 		}
 		size, err := sizeOf(path)
 		if err == nil && isData {
-			if _, named := namedFormat(path); !named && size != unknownSize {
+			if _, named := namedFormat(path); !named && size != unknownSize && !options.readsLines(path) {
 				err = errFormat
 			}
 			sizes = append(sizes, size)
@@ -98,7 +111,7 @@ func (r *Reader) Progress() (read, total int64) { return r.read.Load(), r.total 
 // Position returns the place of the row last yielded.
 func (r *Reader) Position() Position { return r.at }
 
-// Rows yields every row, or ends with one error that names its place. All rows
+// Rows yields every row, or ends with one error that names its place. All vectors
 // have one dimension, and a row's Vector is valid only until the next row. Range
 // over it once.
 //
@@ -131,7 +144,7 @@ func (r *Reader) eachIn(path string, columns columns, yield func(Row) bool) (mor
 		return false, err
 	}
 	defer src.close()
-	next, err := src.decoder()
+	next, err := src.decoder(r.options)
 	if errors.Is(err, io.EOF) {
 		return true, nil
 	}
@@ -143,7 +156,7 @@ func (r *Reader) eachIn(path string, columns columns, yield func(Row) bool) (mor
 		if errors.Is(err, io.EOF) {
 			return true, nil
 		}
-		if err == nil {
+		if err == nil && row.Vector != nil {
 			err = r.check(row.Vector)
 		}
 		if err != nil {

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -35,15 +36,19 @@ func parseRecord(record string, vector []float32) (row Row, err error) {
 	return row, err
 }
 
-// record reads an object's members and its closing brace.
+// aliases are other programs' names for a record's keys.
+var aliases = map[string]string{"embedding": "vector", "_id": "id", "text": "document"}
+
+// record reads an object's members and its closing brace. A title, as BEIR's corpora
+// have it, heads the document and is a field of the metadata.
 func (s *scanner) record(vector []float32) (row Row, err error) {
-	seen := make([]string, 0, 5)
-	err = s.members(func(key string) error {
+	seen := make([]string, 0, 6)
+	var title string
+	var hasText bool
+	err = s.members(func(key string) (err error) {
 		name := strings.ToLower(strings.TrimSpace(key))
-		if name == "embedding" {
-			name = "vector"
-		}
-		if !slices.Contains([]string{"id", "vector", "metadata", "document", "document_base64"}, name) {
+		name = cmp.Or(aliases[name], name)
+		if !slices.Contains([]string{"id", "vector", "metadata", "document", "document_base64", "title"}, name) {
 			return fmt.Errorf(`unknown key %.80q: it belongs in "metadata" (a record has "id", "vector", "metadata" and "document"; %s)`, key, tableHint)
 		}
 		if slices.Contains(seen, name) {
@@ -52,10 +57,18 @@ func (s *scanner) record(vector []float32) (row Row, err error) {
 		if seen = append(seen, name); s.skip("null") {
 			return nil
 		}
+		if hasText = hasText || name == "document" || name == "title"; name == "title" {
+			title, err = s.text(`a string for "title"`)
+			return err
+		}
 		return s.member(name, &row, vector)
 	})
-	if err == nil && row.Vector == nil {
-		err = errors.New(`the record has no "vector"`)
+	if err == nil && row.Vector == nil && !hasText {
+		err = errors.New(`the record has no "vector", and no "text" to make one from`)
+	}
+	if title != "" {
+		row.Set("title", title)
+		row.Document = strings.TrimSuffix(title+"\n"+row.Document, "\n")
 	}
 	return row, err
 }

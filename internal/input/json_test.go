@@ -50,7 +50,7 @@ func TestJSONLinesErrors(t *testing.T) {
 		`{"id":"a`:                  "the record is not closed",
 		`{"id":"a"}`:                `the record has no "vector"`,
 		`{"vector":"[1,2]"}`:        "expected an array of numbers",
-		`{"Title":null}`:            `unknown key "Title": it belongs in "metadata"`,
+		`{"Years":null}`:            `unknown key "Years": it belongs in "metadata"`,
 		`{"id":1,"ID":2}`:           `the key "id" appears twice`,
 		`{"id":""}`:                 `"id" is empty`,
 		`{"id":true}`:               "expected a string or a number",
@@ -132,4 +132,24 @@ func FuzzJSONLines(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestTextsHaveNoVector(t *testing.T) {
+	rows, err := readPiped(`{"_id": "a", "title": "Statins", "text": "They lower cholesterol.", "metadata": {"year": 2020}}
+{"_ID": 7, "Title": "", "Text": ""}
+{"title": "Only a title"}
+{"id": "b", "document": "Ours."}`)
+	wantRows(t, "JSON", rows, err, []Row{
+		{"a", nil, map[string]any{"title": "Statins", "year": json.Number("2020")}, "Statins\nThey lower cholesterol."},
+		{ID: "7"},
+		{Metadata: map[string]any{"title": "Only a title"}, Document: "Only a title"},
+		{ID: "b", Document: "Ours."},
+	})
+
+	const lines = "\ufeffone, two\r\n\r\n 3 \r\n"
+	inFolder(t, map[string]string{"q.TXT": lines})
+	for _, path := range []string{"q.TXT", "-"} {
+		rows, err = readAll(Options{Lines: true, Stdin: strings.NewReader(lines)}, path)
+		wantRows(t, path, rows, err, []Row{{Document: "one, two"}, {Document: "3"}})
+	}
 }

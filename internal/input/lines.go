@@ -44,6 +44,15 @@ type lines struct {
 
 func newLines(src *source) *lines { return &lines{src: src, decoded: decodeText(src)} }
 
+// readLines takes each line that is not blank for a text.
+func readLines(src *source) decoder {
+	l := newLines(src)
+	return func() (Row, error) {
+		text, err := l.next()
+		return Row{Document: text}, err
+	}
+}
+
 // next returns the next line that is not blank, trimmed, or io.EOF.
 func (l *lines) next() (line string, err error) {
 	for line == "" && err == nil {

@@ -103,7 +103,7 @@ func addMetadata(row *Row, key string, value any) error {
 		return fmt.Errorf("the metadata field %.80q is given twice", key)
 	}
 	if value != nil { // a struct has every field in every row
-		setMetadata(row, key, value)
+		row.Set(key, value)
 	}
 	return nil
 }

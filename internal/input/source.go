@@ -141,12 +141,18 @@ func (s *source) rest(offset int64) (*io.SectionReader, error) {
 	return spool.fill(s.Reader, maxSpoolBytes)
 }
 
-func (s *source) decoder() (decoder, error) {
-	format, err := s.format()
+func (s *source) decoder(o Options) (decoder, error) {
+	if o.readsLines(s.at.File) {
+		return readLines(s), nil
+	}
+	extension, err := s.extension()
 	if err != nil {
 		return nil, err
 	}
-	return format.vectors(s)
+	if _, named := namedFormat(s.at.File); o.Lines && !named && extension == ".csv" {
+		return readLines(s), nil
+	}
+	return formats[extension].vectors(s)
 }
 
 // nextRow moves the position to the next row of a binary format.

@@ -55,10 +55,11 @@ func OpenTable(path string, stdin io.Reader) (*Table, error) {
 }
 
 func (t *Table) readLayout() error {
-	format, err := t.file.format()
+	extension, err := t.file.extension()
 	if err != nil {
 		return err
 	}
+	format := formats[extension]
 	if format.table == nil {
 		return errors.New("the file has no named columns: a table is CSV, TSV, Parquet, JSON or JSON Lines")
 	}

@@ -111,24 +111,31 @@ func (b *binding) encode(cells []string) (input.Row, error) {
 			return input.Row{}, c.wrap(err)
 		}
 	}
-	if b.id != nil {
-		if row.ID = strings.Clone(cells[b.id.index]); row.ID == "" && b.NeedID {
-			return input.Row{}, b.id.wrap(errors.New("the row has no id"))
+	err := identify(&row, cells, b.id, b.label, b.NeedID, b.NeedLabel)
+	return row, err
+}
+
+// identify gives a row its id and label, from those columns that are not nil.
+func identify(row *input.Row, cells []string, id, label *place, needID, needLabel bool) error {
+	if id != nil {
+		if row.ID = strings.Clone(cells[id.index]); row.ID == "" && needID {
+			return id.wrap(errors.New("the row has no id"))
 		}
 	}
-	if b.label != nil {
-		label, err := b.label.label(cells[b.label.index])
-		if label == "" && err == nil && b.NeedLabel {
-			err = errNoLabel(cells[b.label.index])
-		}
-		if err != nil {
-			return input.Row{}, b.label.wrap(err)
-		}
-		if label != "" {
-			row.Metadata = map[string]any{"label": strings.Clone(label)}
-		}
+	if label == nil {
+		return nil
 	}
-	return row, nil
+	text, err := label.label(cells[label.index])
+	if text == "" && err == nil && needLabel {
+		err = errNoLabel(cells[label.index])
+	}
+	if err != nil {
+		return label.wrap(err)
+	}
+	if text != "" {
+		row.Set("label", strings.Clone(text))
+	}
+	return nil
 }
 
 func (b *binding) setNumber(c boundColumn, cell string) (err error) {

@@ -1,0 +1,45 @@
+package table
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sottodb/sotto/internal/input"
+)
+
+func readTexts(t *testing.T, text string, o Options) (lines []string, _ error) {
+	for row, err := range Texts(open(t, text), "note", o) {
+		if err != nil {
+			return nil, err
+		}
+		line, _ := input.AppendLine(nil, []any{row.ID, row.Document, row.Metadata})
+		lines = append(lines, strings.TrimSpace(string(line)))
+	}
+	return lines, nil
+}
+
+func TestTextsKeepTheOtherColumnsAsMetadata(t *testing.T) {
+	got, err := readTexts(t, "Case;Note;dose;zip;urgent;country;ward;kind;name\n"+
+		"a;\"Two\r\nlines; one cell\";1,5;01234;TRUE;NA;3;x;Someone\n"+
+		"b;;NA;12345;false;DE;4;;Another\n",
+		Options{ID: "case", Label: "kind", Ignore: []string{"name"}, Categorical: []string{"ward"}})
+	want := []string{
+		`["a","Two\nlines; one cell",{"country":"NA","dose":1.5,"label":"x","urgent":true,"ward":"3","zip":"01234"}]`,
+		`["b","",{"country":"DE","urgent":false,"ward":"4","zip":"12345"}]`,
+	}
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %s: %v", got, err)
+	}
+}
+
+func TestTextsErrors(t *testing.T) {
+	for text, want := range map[string]string{
+		"id,text\n1,a\n":         `no column is named "note"`,
+		"id,note\n,a\n":          `line 2, column "id": the row has no id`,
+		"id,note,x,X\n1,a,b,c\n": `both named "x"`,
+	} {
+		_, err := readTexts(t, text, Options{ID: "id"})
+		wantError(t, err, want)
+	}
+}
