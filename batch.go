@@ -31,6 +31,8 @@ type batch struct {
 	written    []segment.Written
 
 	count, unnumbered int
+	// ordered is set if an entry states its place among the records.
+	ordered bool
 	// pastNumbers is above every id that is a number.
 	pastNumbers uint64
 	// firstNumber and upkeep are set by apply.
@@ -48,6 +50,7 @@ func (b *batch) add(ctx context.Context, e segment.Entry) error {
 		b.scheme = segment.NewScheme(nil, b.scheme.Keys, b.scheme.Metric, len(e.Vector), nil)
 	}
 	b.count++
+	b.ordered = b.ordered || e.Order != 0
 	if e.ID == "" {
 		b.unnumbered++
 	} else if e.Op == segment.Put && e.ID[0] <= '9' {
@@ -137,6 +140,7 @@ func (b *batch) apply(ctx context.Context, n *next) error {
 		return errors.New("the collection has used its highest number: give these records ids")
 	}
 	n.NextNumber = b.firstNumber + uint64(b.unnumbered)
+	n.Ordered = n.Ordered || b.ordered
 	n.Dimension, n.IndexDimension = uint32(b.scheme.Dimension), uint32(b.scheme.Dimension)
 
 	before := publicSize(b.w.manifest)

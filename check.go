@@ -30,7 +30,7 @@ func (c *Collection) Check(ctx context.Context) (Report, error) {
 	defer w.end()
 	var report Report
 	report.Objects++
-	_, err = w.encoder(ctx, w.lease.Get)
+	_, err = w.attached(ctx, w.lease.Get)
 	lost := errors.Is(err, ErrIntegrity)
 	if lost {
 		report.Damaged = append(report.Damaged, "encoder "+hex.EncodeToString(w.manifest.Encoder.GetObject()))

@@ -20,14 +20,21 @@ import (
 // A Collection is a set of records with one dimension and one metric. It is
 // safe for concurrent use.
 type Collection struct {
+	*named
+	// pinned is the only id that calls may meet, or empty for any.
+	pinned string
+}
+
+// named is what the handles on one name share.
+type named struct {
 	db     *DB
 	name   string
 	memory trust.File
 
 	// last and loaded spare work when the store shows the same data again.
-	last    atomic.Pointer[snapshot]
-	loaded  atomic.Pointer[contents]
-	loading gate
+	last             atomic.Pointer[snapshot]
+	loaded           atomic.Pointer[contents]
+	loading, keeping gate
 	// committing and merging keep this process from racing with itself.
 	committing, merging gate
 }
@@ -56,6 +63,9 @@ type Settings struct {
 	// them alike. It is sealed with the collection, which does not interpret it.
 	// An add may set it until the collection has had a record.
 	Encoder []byte
+	// Notes are up to 256 KiB of the caller's own, also sealed and not interpreted.
+	// An add to an existing collection ignores them. See [Collection.EditNotes].
+	Notes []byte
 }
 
 // maxFilterableBytes keeps the names within the manifest's fixed padding.
@@ -79,25 +89,46 @@ func (s Settings) manifest() (*format.Manifest, error) {
 		return nil, fmt.Errorf("the encoder has %d bytes, and the limit is %d", len(s.Encoder), maxEncoderBytes)
 	}
 	_, err := metric.Parse(m.Metric)
-	return m, err
+	return m, cmp.Or(err, checkNotes(s.Notes))
 }
 
 // Settings returns the collection's. Unlike [Collection.Info], it reads no catalog.
 func (c *Collection) Settings(ctx context.Context) (Settings, error) {
+	d, err := c.Describe(ctx)
+	return d.Settings, err
+}
+
+// A Description is what is known of a collection without its catalog.
+type Description struct {
+	Settings
+	// ID is random, in hexadecimal, and lasts until the collection is dropped.
+	ID string
+	// Dimension is 0 until the first record.
+	Dimension int
+}
+
+// Describe is [Collection.Settings] with the collection's id and dimension.
+func (c *Collection) Describe(ctx context.Context) (Description, error) {
 	w, err := c.begin(ctx, intent{})
 	if err != nil {
-		return Settings{}, err
+		return Description{}, err
 	}
 	defer w.end()
-	return w.settings(ctx)
+	settings, err := w.settings(ctx)
+	return Description{settings, w.state().ID, w.scheme.Dimension}, err
 }
+
+// Pin returns a handle on the collection with the given [Description.ID]. Once
+// that is dropped, its calls fail with [ErrNotFound], even if another takes the name.
+func (c *Collection) Pin(id string) *Collection { return &Collection{c.named, id} }
 
 func (w *work) settings(ctx context.Context) (s Settings, err error) {
 	s.Metric = Metric(w.manifest.Metric)
 	if fields := w.manifest.Filterable; fields != nil {
 		s.Filterable = append([]string{}, fields.Names...)
 	}
-	s.Encoder, err = w.encoder(ctx, w.lease.Sync)
+	a, err := w.attached(ctx, w.lease.Sync)
+	s.Encoder, s.Notes = a.encoder, a.notes
 	return s, err
 }
 
@@ -134,7 +165,7 @@ func (c *Collection) Create(ctx context.Context, settings Settings) error {
 		if w.exists() {
 			return fmt.Errorf("collection %s %w", c.name, ErrExists)
 		}
-		return w.setEncoder(ctx, n, settings.Encoder)
+		return w.attach(ctx, n, attachment{settings.Encoder, settings.Notes})
 	})
 }
 
@@ -146,7 +177,7 @@ func (c *Collection) Drop(ctx context.Context) error {
 	if err == nil {
 		dropped = w.state()
 		w.end()
-	} else if !errors.Is(err, ErrIntegrity) && !errors.Is(err, ErrNotFound) {
+	} else if c.pinned != "" || !errors.Is(err, ErrIntegrity) && !errors.Is(err, ErrNotFound) {
 		return err
 	}
 	found, err := c.db.link.Drop(ctx, c.name)
@@ -167,7 +198,7 @@ func (c *Collection) Drop(ctx context.Context) error {
 // Whatever was written since that state is given up.
 func (c *Collection) Accept(ctx context.Context) error {
 	w, err := c.begin(ctx, intent{accept: true})
-	if known, _ := c.memory.Read(); errors.Is(err, ErrNotFound) && known.ID != "" {
+	if known, _ := c.memory.Read(); errors.Is(err, ErrNotFound) && known.ID != "" && c.pinned == "" {
 		return c.memory.Replace(trust.State{})
 	} else if err != nil {
 		return err

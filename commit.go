@@ -128,11 +128,6 @@ func (w *work) propose(ctx context.Context, change func(*next) error) (*snapshot
 	if err := change(n); err != nil {
 		return nil, err
 	}
-	if n.Encoder == nil {
-		if err := w.setEncoder(ctx, n, nil); err != nil {
-			return nil, err
-		}
-	}
 	if !slices.ContainsFunc(n.Segments, func(s *format.Segment) bool { return s.Blocks > 0 }) {
 		n.Centre = nil
 	}
@@ -171,9 +166,11 @@ func (n *next) insert(version uint64, scheme *segment.Scheme, written ...segment
 	for at > 0 && n.Segments[at-1].Version > version {
 		at--
 	}
+	var preceded uint32
 	for i, w := range written {
 		described := proto.CloneOf(w.Segment)
-		described.Version = version
+		described.Version, described.Preceded = version, max(preceded, described.Preceded)
+		preceded += described.PaddedEntries
 		n.Segments = slices.Insert(n.Segments, at+i, described)
 		if described.Blocks > 0 {
 			n.Centre = scheme.Centre

@@ -75,7 +75,7 @@ func (m *model) search(centre []float32, q Query) (hits []Hit) {
 	slices.SortFunc(hits, func(a, b Hit) int { return cmp.Or(cmp.Compare(sign*a.Score, sign*b.Score), cmp.Compare(a.ID, b.ID)) })
 	hits = hits[:min(q.K, len(hits))]
 	for i := range hits {
-		hits[i].Record = m.shown(hits[i].Record, parts{q.Vectors, q.Documents})
+		hits[i].Record = m.shown(hits[i].Record, parts{vectors: q.Vectors, documents: q.Documents})
 	}
 	return hits
 }

@@ -88,7 +88,7 @@ func (w *work) rebuild(ctx context.Context, rotate rotation) error {
 			return err
 		}
 	}
-	encoder, err := w.encoder(ctx, w.lease.Get)
+	attached, err := w.attached(ctx, w.lease.Get)
 	if err != nil {
 		return err
 	}
@@ -124,10 +124,15 @@ func (w *work) rebuild(ctx context.Context, rotate rotation) error {
 		}
 		n.UntilReview = 0
 		n.scheduleReview(0)
-		if rotate != nil {
-			return w.setEncoder(ctx, n, encoder)
+		if rotate == nil {
+			return nil
 		}
-		return nil
+		if !bytes.Equal(n.Encoder.GetSeed(), start.manifest.Encoder.GetSeed()) {
+			if attached, err = w.attached(ctx, w.lease.Get); err != nil {
+				return err
+			}
+		}
+		return w.attach(ctx, n, attached)
 	})
 }
 
@@ -171,6 +176,9 @@ func (w *work) restate(ctx context.Context, v *contents, chosen func(*format.Seg
 					return err
 				}
 			}
+			if !v.manifest.Ordered {
+				e.Order = 0 // which spares every reader eight bytes a record
+			}
 			return writer.Add(e)
 		})
 		if err != nil {
@@ -194,7 +202,7 @@ func (w *work) restate(ctx context.Context, v *contents, chosen func(*format.Seg
 func (v *contents) stillNeeded(n int, chosen func(*format.Segment) bool) (entries []segment.Entry) {
 	s := v.Segments[n]
 	for i, op := range s.Ops {
-		if op == segment.Put {
+		if op == segment.Put || segment.IsVoid(s.ID(i)) {
 			continue
 		}
 		this := view.Ref{Segment: int32(n), Entry: int32(i)}

@@ -16,7 +16,7 @@ import (
 )
 
 // A Filter selects records by their metadata, with MongoDB's operators $eq, $ne,
-// $gt, $gte, $lt, $lte, $in, $nin, $exists, $and, $or and $not:
+// $gt, $gte, $lt, $lte, $in, $nin, $exists, $array, $and, $or and $not:
 //
 //	sotto.Filter{"ward": "B", "age": sotto.Filter{"$gte": 65}}
 //
@@ -24,7 +24,12 @@ import (
 type Filter map[string]any
 
 // compile returns nil for a filter that has no condition.
-func (f Filter) compile(filterable *format.Fields) (*filter.Filter, error) {
+func (f Filter) compile(filterable *format.Fields) (_ *filter.Filter, err error) {
+	defer func() {
+		if err != nil {
+			err = invalidError{err}
+		}
+	}()
 	if len(f) == 0 {
 		return nil, nil
 	}

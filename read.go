@@ -134,7 +134,11 @@ func (w *work) eachRecord(ctx context.Context, v *contents, n int, use func(e se
 }
 
 // parts says what to read of a record beyond the catalog.
-type parts struct{ vectors, documents bool }
+type parts struct {
+	vectors, documents bool
+	// kept takes the documents from a copy of them all, which stays in memory.
+	kept bool
+}
 
 // A fetching is a read of some records that needs the store no more.
 type fetching struct {
@@ -155,7 +159,11 @@ func (w *work) fetchBy(ctx context.Context, method segment.Method, v *contents, 
 	if p.vectors {
 		req.Parts = append(req.Parts, segment.Vectors)
 	}
-	if p.documents {
+	if p.documents && p.kept {
+		if err := w.keepDocuments(ctx, v); err != nil {
+			return nil, err
+		}
+	} else if p.documents {
 		req.Parts = append(req.Parts, segment.Payloads)
 	}
 	if len(req.Parts) == 0 || count == 0 {
@@ -176,6 +184,9 @@ func (f *fetching) open(ctx context.Context) (records []Record, err error) {
 		}
 	}
 	for i, e := range entries {
+		if ref := f.refs[i]; f.parts.documents && f.parts.kept {
+			e.Payload = f.Segments[ref.Segment].KeptPayload(int(ref.Entry))
+		}
 		var patched bool
 		e.ID = f.ID(f.refs[i])
 		e.Metadata, patched = f.Metadata(f.refs[i])

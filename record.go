@@ -90,15 +90,15 @@ func joinPayload(rest []byte, document string) []byte {
 	return append(append(binary.AppendUvarint(nil, uint64(len(rest))), rest...), document...)
 }
 
-func splitPayload(payload []byte) (rest []byte, document string, err error) {
+func splitPayload(payload []byte) (rest, document []byte, err error) {
 	if len(payload) == 0 {
-		return nil, "", nil
+		return nil, nil, nil
 	}
 	length, n := binary.Uvarint(payload)
 	if n <= 0 || length > uint64(len(payload)-n) {
-		return nil, "", fmt.Errorf("%w: a record's payload is malformed", ErrIntegrity)
+		return nil, nil, fmt.Errorf("%w: a record's payload is malformed", ErrIntegrity)
 	}
-	return payload[n:][:length], string(payload[n+int(length):]), nil
+	return payload[n:][:length], payload[n+int(length):], nil
 }
 
 // recordOf undoes putEntry, for the parts that the entry has. If patched, the
@@ -112,7 +112,7 @@ func recordOf(e segment.Entry, patched bool) (Record, error) {
 		rest = nil
 	}
 	metadata, err := decodeMetadata[any](e.Metadata, rest)
-	return Record{ID: strings.Clone(e.ID), Vector: e.Vector, Metadata: metadata, Document: document}, err
+	return Record{ID: strings.Clone(e.ID), Vector: e.Vector, Metadata: metadata, Document: string(document)}, err
 }
 
 // absorbPatch sorts a patched entry's metadata into catalog and payload again.
@@ -123,6 +123,6 @@ func absorbPatch(e segment.Entry, filterable *format.Fields) (segment.Entry, err
 	inCatalog, others := partition(fields, filterable)
 	kept, keptErr := marshalObject(inCatalog)
 	rest, restErr := marshalObject(others)
-	e.Metadata, e.Payload = kept, joinPayload(rest, document)
+	e.Metadata, e.Payload = kept, joinPayload(rest, string(document))
 	return e, cmp.Or(payloadErr, fieldsErr, keptErr, restErr)
 }

@@ -19,12 +19,32 @@ type Query struct {
 	K int
 	// Where is applied before the K best are chosen.
 	Where Filter
+	// Among, if set, narrows the records further. Queries may share one.
+	Among *Subset
 	// Threshold, if set, is the lowest score to return or, under L2, the greatest distance.
 	Threshold *float64
 	// Documents and Vectors read those parts of the hits, without showing the
 	// server which. Metadata that is not filterable comes with Documents.
 	Documents, Vectors bool
 }
+
+// A QueryError says why one query of a batch is invalid. None was sent to the store.
+type QueryError struct {
+	// Index counts the queries before it.
+	Index int
+	Err   error
+	alone bool
+}
+
+func (e *QueryError) Error() string {
+	if e.alone {
+		return e.Err.Error()
+	}
+	return fmt.Sprintf("query %d: %v", e.Index, e.Err)
+}
+
+// Is makes it an [ErrInvalid].
+func (e *QueryError) Is(target error) bool { return target == ErrInvalid }
 
 // A Hit is a record that a search found.
 type Hit struct {
@@ -84,13 +104,15 @@ func (v *contents) checkQueries(queries []Query) ([]*filter.Filter, error) {
 		default:
 			filters[i], err = q.Where.compile(v.manifest.Filterable)
 		}
-		if err != nil && len(queries) > 1 {
-			return nil, fmt.Errorf("query %d: %w", i, err)
-		} else if err != nil {
-			return nil, err
+		if err != nil {
+			return nil, &QueryError{i, err, len(queries) == 1}
 		}
 	}
 	return filters, nil
+}
+
+func (q Query) parts() parts {
+	return parts{vectors: q.Vectors, documents: q.Documents, kept: q.Among.testsDocuments()}
 }
 
 // A match is a hit before it is read.
@@ -111,7 +133,7 @@ func (w *work) describe(ctx context.Context, v *contents, queries []Query, found
 	var groups []*group
 	byParts := map[parts]*group{}
 	for i, q := range queries {
-		p := parts{q.Vectors, q.Documents}
+		p := q.parts()
 		if byParts[p] == nil {
 			byParts[p] = &group{fetching: &fetching{parts: p}}
 			groups = append(groups, byParts[p])
@@ -137,7 +159,7 @@ func (w *work) describe(ctx context.Context, v *contents, queries []Query, found
 
 	hits := make([][]Hit, len(queries))
 	for i, q := range queries {
-		g := byParts[parts{q.Vectors, q.Documents}]
+		g := byParts[q.parts()]
 		for n, m := range found[i] {
 			hits[i] = append(hits[i], Hit{g.records[n], m.score})
 		}

@@ -40,6 +40,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrExists reports a collection that cannot be created twice.
 	ErrExists = errors.New("already exists")
+	// ErrInvalid reports a record, query or filter that the collection cannot take.
+	ErrInvalid = errors.New("invalid")
 	// ErrWrongKey reports a collection of an unknown owner, or one not shared with the key.
 	ErrWrongKey = seal.ErrUntrusted
 	// ErrIntegrity reports stored data or an answer that is damaged or forged.
@@ -49,6 +51,11 @@ var (
 	// swapped for another. See [Collection.Accept].
 	ErrRollback = trust.ErrRollback
 )
+
+// An invalidError is an [ErrInvalid] in its own words.
+type invalidError struct{ error }
+
+func (invalidError) Is(target error) bool { return target == ErrInvalid }
 
 // Options are the optional settings of a [DB].
 type Options struct {
@@ -143,10 +150,10 @@ func (db *DB) Collection(name string) *Collection {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	if db.collections[name] == nil {
-		db.collections[name] = &Collection{
-			db: db, name: name, loading: newGate(), committing: newGate(), merging: newGate(),
+		db.collections[name] = &Collection{named: &named{
+			db: db, name: name, loading: newGate(), keeping: newGate(), committing: newGate(), merging: newGate(),
 			memory: trust.File(filepath.Join(db.stateDir, db.link.FileName(name)+".json")),
-		}
+		}}
 	}
 	return db.collections[name]
 }

@@ -98,7 +98,8 @@ func (w *work) look(read func() ([]byte, error)) error {
 	if err != nil {
 		return fmt.Errorf("collection %s: %w", w.name, err)
 	}
-	if seen := s.state(); !w.intent.accept {
+	seen := s.state()
+	if !w.intent.accept {
 		if err := known.Check(seen, s.manifest.History); err != nil {
 			return fmt.Errorf("collection %s: %w", w.name, err)
 		}
@@ -107,6 +108,9 @@ func (w *work) look(read func() ([]byte, error)) error {
 				return err
 			}
 		}
+	}
+	if w.pinned != "" && w.pinned != seen.ID {
+		return w.notFound()
 	}
 	w.snapshot = s
 	w.last.Store(s)
@@ -124,7 +128,7 @@ func (w *work) missing(known trust.Memory) error {
 			return fmt.Errorf("%w: %w", w.notFound(), err)
 		}
 	}
-	if w.intent.create == nil || w.snapshot != nil {
+	if w.intent.create == nil || w.snapshot != nil || w.pinned != "" {
 		return w.notFound()
 	}
 	m, err := w.intent.create.manifest()

@@ -1,11 +1,11 @@
 package sotto
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"iter"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -43,6 +43,9 @@ type RecordError struct {
 }
 
 func (e *RecordError) Error() string { return fmt.Sprintf("record %d: %v", e.Index, e.Err) }
+
+// Is makes it an [ErrInvalid].
+func (e *RecordError) Is(target error) bool { return target == ErrInvalid }
 
 // AddFrom is Add for a stream of any length. Nothing is added if the stream
 // yields an error. It keeps no memory of a record, which the stream may reuse.
@@ -91,10 +94,8 @@ func (c *Collection) Write(ctx context.Context, settings Settings, changes iter.
 		if err := settings.agree(n.Manifest); err != nil {
 			return err
 		}
-		if settings.Encoder != nil && !holds(n.Encoder, settings.Encoder) {
-			if err := w.setEncoder(ctx, n, settings.Encoder); err != nil {
-				return err
-			}
+		if err := w.settle(ctx, n, settings); err != nil {
+			return err
 		}
 		if b.writer == nil {
 			if err := w.mimicLoad(ctx); err != nil {
@@ -234,8 +235,7 @@ func (c *Collection) change(ctx context.Context, plan func(*work, *contents) ([]
 			return errUnchanged
 		}
 		// Keeping an unchanged batch lets a large change win a race with small ones.
-		same := func(a, b segment.Entry) bool { return a.ID == b.ID && bytes.Equal(a.Metadata, b.Metadata) }
-		if !slices.EqualFunc(entries, staged, same) {
+		if !reflect.DeepEqual(entries, staged) {
 			b.close()
 			b, staged = w.newBatch(), entries
 			for _, e := range entries {

@@ -173,12 +173,15 @@ func (p *parser) operator(path, operator, operand string) (node, error) {
 			return nil, wrongType(operator, "a number or a string", operand)
 		}
 		return condition{field{path: path}, bounded(operator, operand)}, nil
-	case "$exists":
+	case "$exists", "$array":
 		if kind != kindTrue && kind != kindFalse {
 			return nil, wrongType(operator, "true or false", operand)
 		}
-		anyValue := interval{[]byte{kindNull}, []byte{kinds}}
-		return negateIf(kind == kindFalse, condition{field{path: path}, anyValue}), nil
+		accepted := interval{[]byte{kindNull}, []byte{kinds}}
+		if operator == "$array" {
+			accepted = interval{[]byte{kindArray}, []byte{kindArray + 1}}
+		}
+		return negateIf(kind == kindFalse, condition{field{path: path}, accepted}), nil
 	case "$not":
 		if !hasOperator(operand) {
 			return nil, wrongType(operator, `an object of operators, such as {"$gt": 1}`, operand)
@@ -186,7 +189,7 @@ func (p *parser) operator(path, operator, operand string) (node, error) {
 		n, err := p.operators(path, operand)
 		return not{n}, err
 	}
-	return nil, fmt.Errorf("unknown operator %.80q: expected $eq, $ne, $gt, $gte, $lt, $lte, $in, $nin, $exists or $not", operator)
+	return nil, fmt.Errorf("unknown operator %.80q: expected $eq, $ne, $gt, $gte, $lt, $lte, $in, $nin, $exists, $array or $not", operator)
 }
 
 func isOperator(name string) bool { return strings.HasPrefix(name, "$") }

@@ -199,7 +199,9 @@ type Manifest struct {
 	// Padded entries still to be written before a rebuild is considered.
 	UntilReview int64 `protobuf:"zigzag64,11,opt,name=until_review,json=untilReview,proto3" json:"until_review,omitempty"`
 	// Present even if it is empty, so that the store cannot tell.
-	Encoder       *Attachment `protobuf:"bytes,12,opt,name=encoder,proto3" json:"encoder,omitempty"`
+	Encoder *Attachment `protobuf:"bytes,12,opt,name=encoder,proto3" json:"encoder,omitempty"`
+	// Set once an edit has kept a record's place. Merges then keep every record's.
+	Ordered       bool `protobuf:"varint,13,opt,name=ordered,proto3" json:"ordered,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -318,6 +320,13 @@ func (x *Manifest) GetEncoder() *Attachment {
 	return nil
 }
 
+func (x *Manifest) GetOrdered() bool {
+	if x != nil {
+		return x.Ordered
+	}
+	return false
+}
+
 // Attachment is bytes of the client's choosing, sealed as one object.
 type Attachment struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -325,8 +334,10 @@ type Attachment struct {
 	Seed   []byte `protobuf:"bytes,1,opt,name=seed,proto3" json:"seed,omitempty"`
 	Object []byte `protobuf:"bytes,2,opt,name=object,proto3" json:"object,omitempty"`
 	Slots  uint32 `protobuf:"varint,3,opt,name=slots,proto3" json:"slots,omitempty"`
-	// SHA-256 of the plaintext.
-	Digest        []byte `protobuf:"bytes,4,opt,name=digest,proto3" json:"digest,omitempty"`
+	// SHA-256 of the plaintext, without the notes.
+	Digest []byte `protobuf:"bytes,4,opt,name=digest,proto3" json:"digest,omitempty"`
+	// The length of the collection's notes, which end the plaintext.
+	NotesLength   uint32 `protobuf:"varint,5,opt,name=notes_length,json=notesLength,proto3" json:"notes_length,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -387,6 +398,13 @@ func (x *Attachment) GetDigest() []byte {
 		return x.Digest
 	}
 	return nil
+}
+
+func (x *Attachment) GetNotesLength() uint32 {
+	if x != nil {
+		return x.NotesLength
+	}
+	return 0
 }
 
 // Fields names top-level metadata fields.
@@ -456,7 +474,9 @@ type Segment struct {
 	Blocks       uint32 `protobuf:"varint,10,opt,name=blocks,proto3" json:"blocks,omitempty"`
 	CatalogSlots uint32 `protobuf:"varint,11,opt,name=catalog_slots,json=catalogSlots,proto3" json:"catalog_slots,omitempty"`
 	// For each pile, the slots that are not on shelves.
-	LooseSlots    []uint32 `protobuf:"varint,12,rep,packed,name=loose_slots,json=looseSlots,proto3" json:"loose_slots,omitempty"`
+	LooseSlots []uint32 `protobuf:"varint,12,rep,packed,name=loose_slots,json=looseSlots,proto3" json:"loose_slots,omitempty"`
+	// The padded entries of the segments before this one in the same write.
+	Preceded      uint32 `protobuf:"varint,13,opt,name=preceded,proto3" json:"preceded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -575,6 +595,13 @@ func (x *Segment) GetLooseSlots() []uint32 {
 	return nil
 }
 
+func (x *Segment) GetPreceded() uint32 {
+	if x != nil {
+		return x.Preceded
+	}
+	return 0
+}
+
 // Catalog describes a segment's entries, by column. Its rows are the entries
 // with a vector: all of a piece of the tail, or the leading puts of any other.
 type Catalog struct {
@@ -593,8 +620,11 @@ type Catalog struct {
 	// The vectors of a piece of the tail, as little-endian float32.
 	Vectors []byte `protobuf:"bytes,7,opt,name=vectors,proto3" json:"vectors,omitempty"`
 	// One for each index block.
-	BlockSeeds    [][]byte `protobuf:"bytes,8,rep,name=block_seeds,json=blockSeeds,proto3" json:"block_seeds,omitempty"`
-	Racks         []*Rack  `protobuf:"bytes,9,rep,name=racks,proto3" json:"racks,omitempty"`
+	BlockSeeds [][]byte `protobuf:"bytes,8,rep,name=block_seeds,json=blockSeeds,proto3" json:"block_seeds,omitempty"`
+	Racks      []*Rack  `protobuf:"bytes,9,rep,name=racks,proto3" json:"racks,omitempty"`
+	// For each entry, its place in the order of first insertion. One that is 0 or
+	// absent is the segment's version times 2^32, plus the entries before it.
+	Orders        []uint64 `protobuf:"fixed64,10,rep,packed,name=orders,proto3" json:"orders,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -688,6 +718,13 @@ func (x *Catalog) GetBlockSeeds() [][]byte {
 func (x *Catalog) GetRacks() []*Rack {
 	if x != nil {
 		return x.Racks
+	}
+	return nil
+}
+
+func (x *Catalog) GetOrders() []uint64 {
+	if x != nil {
+		return x.Orders
 	}
 	return nil
 }
@@ -845,7 +882,7 @@ const file_internal_format_format_proto_rawDesc = "" +
 	"\n" +
 	"recipients\x18\x06 \x03(\tR\n" +
 	"recipients\x12\x18\n" +
-	"\awrapped\x18\a \x01(\fR\awrapped\"\xb9\x03\n" +
+	"\awrapped\x18\a \x01(\fR\awrapped\"\xd3\x03\n" +
 	"\bManifest\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x12\x16\n" +
 	"\x06metric\x18\x02 \x01(\tR\x06metric\x12\x1c\n" +
@@ -862,15 +899,17 @@ const file_internal_format_format_proto_rawDesc = "" +
 	"\arebuilt\x18\n" +
 	" \x01(\x04R\arebuilt\x12!\n" +
 	"\funtil_review\x18\v \x01(\x12R\vuntilReview\x125\n" +
-	"\aencoder\x18\f \x01(\v2\x1b.sotto.format.v1.AttachmentR\aencoder\"f\n" +
+	"\aencoder\x18\f \x01(\v2\x1b.sotto.format.v1.AttachmentR\aencoder\x12\x18\n" +
+	"\aordered\x18\r \x01(\bR\aordered\"\x89\x01\n" +
 	"\n" +
 	"Attachment\x12\x12\n" +
 	"\x04seed\x18\x01 \x01(\fR\x04seed\x12\x16\n" +
 	"\x06object\x18\x02 \x01(\fR\x06object\x12\x14\n" +
 	"\x05slots\x18\x03 \x01(\rR\x05slots\x12\x16\n" +
-	"\x06digest\x18\x04 \x01(\fR\x06digest\"\x1e\n" +
+	"\x06digest\x18\x04 \x01(\fR\x06digest\x12!\n" +
+	"\fnotes_length\x18\x05 \x01(\rR\vnotesLength\"\x1e\n" +
 	"\x06Fields\x12\x14\n" +
-	"\x05names\x18\x01 \x03(\tR\x05names\"\xcf\x02\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\"\xeb\x02\n" +
 	"\aSegment\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x12\n" +
@@ -885,7 +924,8 @@ const file_internal_format_format_proto_rawDesc = "" +
 	" \x01(\rR\x06blocks\x12#\n" +
 	"\rcatalog_slots\x18\v \x01(\rR\fcatalogSlots\x12\x1f\n" +
 	"\vloose_slots\x18\f \x03(\rR\n" +
-	"looseSlots\"\xd6\x02\n" +
+	"looseSlots\x12\x1a\n" +
+	"\bpreceded\x18\r \x01(\rR\bpreceded\"\xee\x02\n" +
 	"\aCatalog\x12\x1e\n" +
 	"\n" +
 	"operations\x18\x01 \x01(\fR\n" +
@@ -898,7 +938,9 @@ const file_internal_format_format_proto_rawDesc = "" +
 	"\avectors\x18\a \x01(\fR\avectors\x12\x1f\n" +
 	"\vblock_seeds\x18\b \x03(\fR\n" +
 	"blockSeeds\x12+\n" +
-	"\x05racks\x18\t \x03(\v2\x15.sotto.format.v1.RackR\x05racks\"6\n" +
+	"\x05racks\x18\t \x03(\v2\x15.sotto.format.v1.RackR\x05racks\x12\x16\n" +
+	"\x06orders\x18\n" +
+	" \x03(\x06R\x06orders\"6\n" +
 	"\x06Column\x12\x18\n" +
 	"\alengths\x18\x01 \x03(\rR\alengths\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\"\x7f\n" +

@@ -79,6 +79,9 @@ func newCatalog() *format.Catalog {
 func appendEntry(c *format.Catalog, e Entry) {
 	appendValue(c.Ids, len(c.Operations), e.ID)
 	appendValue(c.Metadata, len(c.Operations), e.Metadata)
+	if e.Order != 0 {
+		c.Orders = append(append(c.Orders, make([]uint64, len(c.Operations)-len(c.Orders))...), e.Order)
+	}
 	c.Operations = append(c.Operations, e.Op)
 }
 

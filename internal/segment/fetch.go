@@ -22,9 +22,9 @@ const (
 	Reveal
 )
 
-// maxReads is where a pass over a pile for each read takes longer than
+// MaxReads is where a pass over a pile for each read takes longer than
 // downloading the pile over a fast network.
-const maxReads = 512
+const MaxReads = 512
 
 // A Row is a row of a segment.
 type Row struct {
@@ -107,7 +107,7 @@ func (f *Fetched) fetchPile(ctx context.Context, lease *link.Lease, req Request,
 	}
 	reads := req.Count * span
 	if req.Method == Download ||
-		req.Method == Private && (reads > maxReads || reads*(scan.ReadBytes+shelves*scan.SlotAnswerBytes) >= stored) {
+		req.Method == Private && (reads > MaxReads || reads*(scan.ReadBytes+shelves*scan.SlotAnswerBytes) >= stored) {
 		whole, shelved = append(whole, shelved...), nil
 	}
 

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sottodb/sotto/internal/filter"
 	"github.com/sottodb/sotto/internal/format"
@@ -40,7 +42,24 @@ type Entry struct {
 	Vector   []float32
 	// Payload is read only on request, and is opaque here.
 	Payload []byte
+	// Order is a Put's place among the records. Zero puts it after all earlier writes.
+	Order uint64
 }
+
+// voidMark starts the id of an entry that only takes up room. No text in UTF-8 has it.
+const voidMark = "\xff"
+
+// Void returns an entry of the same kind and size that has no effect. It needs an id.
+func (e Entry) Void() Entry {
+	e.ID = voidMark + e.ID[1:]
+	return e
+}
+
+// IsVoid reports whether an id is that of an entry with no effect.
+func IsVoid(id string) bool { return strings.HasPrefix(id, voidMark) }
+
+// FirstOrder is the place of the first record that a version adds.
+func FirstOrder(version uint64) uint64 { return version << 32 }
 
 // A Segment is a loaded catalog. It is immutable and safe for concurrent use.
 type Segment struct {
@@ -62,11 +81,14 @@ type Segment struct {
 	idEnds             ends
 	metadata, payloads column
 	vectors            []byte // of a piece of the tail
+	orders             []uint64
 	catalogName        []byte
 	tagName            []byte
 	racks              []*rack
 	// places locates each row's vector and payload.
 	places [parts]func() []place
+	// kept is every row's payload, once KeepPayloads has read them.
+	kept atomic.Pointer[[][]byte]
 
 	mu        sync.Mutex
 	quantised *Quantised
@@ -140,7 +162,7 @@ func (s *Segment) open(ctx context.Context, get Getter, name []byte, part string
 
 func (s *Segment) takeEntries(catalog *format.Catalog) bool {
 	s.Ops, s.Rows, s.vectors = catalog.Operations, len(catalog.Norms), catalog.Vectors
-	if s.Tail {
+	if s.orders = catalog.Orders; s.Tail {
 		s.Rows = len(s.Ops)
 	}
 	ids := readColumn(catalog.Ids)
@@ -209,6 +231,17 @@ func (s *Segment) ID(entry int) string {
 
 // Metadata is an entry's metadata.
 func (s *Segment) Metadata(entry int) []byte { return s.metadata.at(entry) }
+
+// Order is an entry's place among the records. It may be 0 before the commit.
+func (s *Segment) Order(entry int) uint64 {
+	switch {
+	case entry < len(s.orders) && s.orders[entry] != 0:
+		return s.orders[entry]
+	case s.Version == 0:
+		return 0
+	}
+	return FirstOrder(s.Version) + uint64(s.Preceded) + uint64(entry)
+}
 
 // AddTag adds the tag of the segment's blocks to sum.
 func (s *Segment) AddTag(ctx context.Context, lease *link.Lease, sum lattice.Tag) error {

@@ -4,8 +4,8 @@
 package view
 
 import (
+	"cmp"
 	"iter"
-	"math/bits"
 	"slices"
 	"strings"
 	"sync"
@@ -13,47 +13,6 @@ import (
 	"github.com/sottodb/sotto/internal/filter"
 	"github.com/sottodb/sotto/internal/segment"
 )
-
-// A Ref is an entry of a view.
-type Ref struct{ Segment, Entry int32 }
-
-// A Set has a bit for each entry of each segment.
-type Set [][]uint64
-
-// Has reports whether r is in the set.
-func (s Set) Has(r Ref) bool { return s[r.Segment][r.Entry/64]>>(r.Entry%64)&1 == 1 }
-
-func (s Set) set(r Ref, on bool) {
-	s[r.Segment][r.Entry/64] &^= 1 << (r.Entry % 64)
-	if on {
-		s[r.Segment][r.Entry/64] |= 1 << (r.Entry % 64)
-	}
-}
-
-// Len counts the set.
-func (s Set) Len() (n int) {
-	for _, words := range s {
-		for _, word := range words {
-			n += bits.OnesCount64(word)
-		}
-	}
-	return n
-}
-
-// All yields the set in the order of storage.
-func (s Set) All() iter.Seq[Ref] {
-	return func(yield func(Ref) bool) {
-		for n, words := range s {
-			for i, word := range words {
-				for ; word != 0; word &= word - 1 {
-					if !yield(Ref{int32(n), int32(64*i + bits.TrailingZeros64(word))}) {
-						return
-					}
-				}
-			}
-		}
-	}
-}
 
 // A View is the records of one version. It is immutable and safe for concurrent use.
 //
@@ -69,6 +28,7 @@ type View struct {
 	latest  table
 	patches map[Ref]Ref // from a record to its patch
 	sorted  func() []Ref
+	ordered func() []Ref
 }
 
 // New resolves segments, reusing the base of an earlier view if that fits.
@@ -86,6 +46,7 @@ func New(segments []*segment.Segment, earlier *View) *View {
 func newLayer(base *View, segments []*segment.Segment) *View {
 	v := &View{Segments: segments, base: base, patches: map[Ref]Ref{}}
 	v.sorted = sync.OnceValue(v.sort)
+	v.ordered = sync.OnceValue(func() []Ref { return v.order(v.Live) })
 	if base != nil {
 		for _, words := range base.Live {
 			v.Live = append(v.Live, slices.Clone(words))
@@ -109,6 +70,9 @@ func newLayer(base *View, segments []*segment.Segment) *View {
 
 func (v *View) apply(op segment.Op, entry Ref) {
 	id := v.ID(entry)
+	if segment.IsVoid(id) {
+		return
+	}
 	at := v.latest.find(v, id)
 	before, found := at.ref()
 	if !found && v.base != nil {
@@ -175,6 +139,26 @@ func (v *View) Select(f *filter.Filter) Set {
 		}
 	}
 	return passed
+}
+
+// Order is a record's place in the order of first insertion.
+func (v *View) Order(r Ref) uint64 { return v.Segments[r.Segment].Order(int(r.Entry)) }
+
+// InOrder lists some records in that order. The caller must not change the list.
+func (v *View) InOrder(records Set) []Ref {
+	if records.Len() == v.Live.Len() {
+		return v.ordered()
+	}
+	return v.order(records)
+}
+
+func (v *View) order(records Set) []Ref {
+	return slices.SortedFunc(records.All(), func(a, b Ref) int {
+		if order := cmp.Compare(v.Order(a), v.Order(b)); order != 0 {
+			return order
+		}
+		return strings.Compare(v.ID(a), v.ID(b)) // from two writers that raced
+	})
 }
 
 // After yields the records whose ids sort after the given one, in that order.
