@@ -23,14 +23,33 @@ func (s *Store) Serve(ctx context.Context, listener net.Listener, config Config)
 	if err != nil {
 		return err
 	}
-	server, err := s.httpServer(listener.Addr(), config)
+	handler, err := s.Handler(config)
+	if err != nil {
+		return err
+	}
+	return serveUntilDone(ctx, listener, handler, config, s.sweeper.scheduleAll, "folder", s.folder.Root())
+}
+
+// ServeHandler is [Store.Serve] for another handler, with the same rules for TLS,
+// stalled clients and shutting down. The handler must check the token itself.
+func ServeHandler(ctx context.Context, listener net.Listener, handler http.Handler, config Config) error {
+	defer listener.Close()
+	config, err := config.resolve()
+	if err != nil {
+		return err
+	}
+	return serveUntilDone(ctx, listener, withDeadlines(handler, config), config, func() {})
+}
+
+func serveUntilDone(ctx context.Context, listener net.Listener, handler http.Handler, config Config, sweep func(), logged ...any) error {
+	server, err := httpServer(listener.Addr(), handler, config)
 	if err != nil {
 		return err
 	}
 	defer server.Close()
 
 	secure := server.TLSConfig != nil
-	config.Logger.Info("serving", "address", listener.Addr().String(), "tls", secure, "folder", s.folder.Root())
+	config.Logger.Info("serving", append([]any{"address", listener.Addr().String(), "tls", secure}, logged...)...)
 	stopped := make(chan error, 1)
 	go func() {
 		if secure {
@@ -40,7 +59,7 @@ func (s *Store) Serve(ctx context.Context, listener net.Listener, config Config)
 		}
 	}()
 	for {
-		s.sweeper.scheduleAll()
+		sweep()
 		select {
 		case <-time.After(config.SweepInterval):
 		case err := <-stopped:
@@ -61,12 +80,8 @@ func shutDown(server *http.Server, config Config) error {
 	return nil
 }
 
-func (s *Store) httpServer(address net.Addr, config Config) (*http.Server, error) {
+func httpServer(address net.Addr, handler http.Handler, config Config) (*http.Server, error) {
 	tlsConfig, err := transportSecurity(address, config)
-	if err != nil {
-		return nil, err
-	}
-	handler, err := s.Handler(config)
 	if err != nil {
 		return nil, err
 	}

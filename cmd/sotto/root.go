@@ -64,7 +64,7 @@ A store is a folder or a server. For a server, set SOTTO_TOKEN to its access tok
 	group("Predictions", a.predictCommand(), a.evalCommand())
 	group("Collections", a.createCommand(), a.infoCommand(), a.compactCommand(), a.checkCommand(), a.acceptCommand(), a.dropCommand())
 	group("Keys", a.keygenCommand(), a.keyCommand(), a.shareCommand(), a.rekeyCommand())
-	group("Servers", a.serveCommand(), a.tokenCommand(), a.backupCommand(), a.restoreCommand())
+	group("Servers", a.serveCommand(), a.gatewayCommand(), a.tokenCommand(), a.backupCommand(), a.restoreCommand())
 	return root
 }
 

@@ -24,15 +24,19 @@ the folder, which is made on first use.`,
 		Args: takes(0, 0),
 	}
 	var config server.Config
-	address := "127.0.0.1:7400"
-	cmd.Flags().Func("listen", "the `ADDRESS` to listen on; port 0 takes a free one (default "+address+")", setText(&address))
-	cmd.Flags().Func("tls-cert", "a `FILE` with a PEM certificate chain, to serve HTTPS", setText(&config.CertFile))
-	cmd.Flags().Func("tls-key", "a `FILE` with the certificate's private key", setText(&config.KeyFile))
-	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	address := listenFlags(cmd, "127.0.0.1:7400", &config.CertFile, &config.KeyFile)
 	a.onData(cmd, func(ctx context.Context, store *server.Store, _ []string) error {
-		return a.serve(ctx, store, address, config)
+		return a.serve(ctx, store, *address, config)
 	})
 	return cmd
+}
+
+func listenFlags(cmd *cobra.Command, address string, certFile, keyFile *string) *string {
+	cmd.Flags().Func("listen", "the `ADDRESS` to listen on; port 0 takes a free one (default "+address+")", setText(&address))
+	cmd.Flags().Func("tls-cert", "a `FILE` with a PEM certificate chain, to serve HTTPS", setText(certFile))
+	cmd.Flags().Func("tls-key", "a `FILE` with the certificate's private key", setText(keyFile))
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	return &address
 }
 
 func (a *app) serve(ctx context.Context, store *server.Store, address string, config server.Config) (err error) {
@@ -45,19 +49,28 @@ func (a *app) serve(ctx context.Context, store *server.Store, address string, co
 		}
 		a.say("The access token is in %s. Clients take it from SOTTO_TOKEN.", path)
 	}
+	listener, err := a.listen(address, config.CertFile != "")
+	if err != nil {
+		return err
+	}
+	return store.Serve(ctx, listener, config)
+}
+
+// listen returns a listener that prints its URL.
+func (a *app) listen(address string, secure bool) (net.Listener, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return hinted{err, "--listen takes a free HOST:PORT"}
+		return nil, hinted{err, "--listen takes a free HOST:PORT"}
 	}
 	scheme := "http"
-	if config.CertFile != "" {
+	if secure {
 		scheme = "https"
 	}
 	announce := sync.OnceFunc(func() {
 		a.print("%s://%s", scheme, listener.Addr())
 		a.out.Flush()
 	})
-	return store.Serve(ctx, announcing{listener, announce}, config)
+	return announcing{listener, announce}, nil
 }
 
 // An announcing listener speaks up only when the server has accepted its settings.
