@@ -95,9 +95,12 @@ type floatISA interface {
 	// loadScalar reads one word, for use by the two methods below.
 	loadScalar(dst vec, base reg, offset int)
 	addMultiple(sum, a, scalar vec)
-	// addByteProducts adds to each lane of sum the products of its four bytes in
-	// each of two vecs of weights with the four signed bytes of a scalar.
-	addByteProducts(sum vec, weights, scalars [2]vec, scratch byteScratch)
+	// addByteProducts multiplies each lane's four weights by the four signed bytes of
+	// a scalar. A first and a second call, and then settle, add all eight to a sum.
+	addByteProducts(sum byteSum, weights, scalar, scratch vec, first bool)
+	settle(sums []byteSum, scratch vec)
+	// byteConstants comes once, in the function that uses those two.
+	byteConstants()
 	// byteRows is how many rows of sums addByteProducts leaves registers for.
 	byteRows() int
 	// unsignedWeights reports whether a weight's byte is 128 more than its value.

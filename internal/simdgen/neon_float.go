@@ -36,10 +36,11 @@ func (n neon) loadScalar(dst vec, base reg, offset int) {
 
 func (n neon) addMultiple(sum, a, scalar vec) { n.word("fmla lane 0", sum, a, scalar) }
 
-func (n neon) addByteProducts(sum vec, weights, scalars [2]vec, _ byteScratch) {
-	n.word("sdot lane 0", sum, weights[0], scalars[0])
-	n.word("sdot lane 0", sum, weights[1], scalars[1])
+func (n neon) addByteProducts(sum byteSum, weights, scalar, _ vec, _ bool) {
+	n.word("sdot lane 0", sum.whole, weights, scalar)
 }
 
+func (neon) byteConstants()        {}
+func (neon) settle([]byteSum, vec) {}
 func (neon) byteRows() int         { return tileRows / 2 }
 func (neon) unsignedWeights() bool { return false }

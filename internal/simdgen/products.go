@@ -1,10 +1,12 @@
 package main
 
+import "slices"
+
 // The matrix products of package tensor. Each call adds to one tile of the result.
 
 const (
 	tileRows = 6
-	// A quantised block is two rows of words with four bytes each, a scale and the bytes' sum.
+	// A quantised block is two rows of words with four bytes each, a scale and a correction.
 	blockValues = 2 * 4 * rowWords
 	blockWords  = 2*rowWords + 2
 )
@@ -87,44 +89,46 @@ func mulFloats(f *function) {
 	}
 }
 
-// byteScratch is two spare vecs, and one with 1 in every 16 bits.
-type byteScratch struct{ t, u, ones vec }
+// A byteSum is a sum of 32 bits in each lane, and what is on its way there.
+type byteSum struct{ whole, halves vec }
 
 func mulBytes(f *function) {
-	const unrolled = 4
-	sums, rows := f.tile(f.byteRows())
-	weights := [2][]vec{f.someVecs(f.panelVecs()), f.someVecs(f.panelVecs())}
-	scalars, s := [2]vec{f.vec(), f.vec()}, byteScratch{f.vec(), f.vec(), f.bits(0x10001)}
+	const unrolled = 8
+	f.byteConstants()
+	tile, rows := f.tile(f.byteRows())
+	var sums []byteSum
+	for _, whole := range slices.Concat(tile...) {
+		sums = append(sums, byteSum{whole, f.vec()})
+	}
+	line, scalar, scratch := f.someVecs(f.panelVecs()), f.vec(), f.vec()
 	panel, remaining, words, dst, stride := f.reg(), f.reg(), f.reg(), f.reg(), f.reg()
-	lineBytes := f.panelVecs() * f.vectorBytes()
-	loadLine := func(dst []vec, line int) {
-		for i := range dst {
-			f.load(dst[i], panel, line*lineBytes+i*f.vectorBytes())
+	lineBytes := len(line) * f.vectorBytes()
+	loadLine := func(n int) {
+		for i := range line {
+			f.load(line[i], panel, n*lineBytes+i*f.vectorBytes())
 		}
 	}
 
-	// start cancels what unsigned weights will add: 128 times the sum of a row's bytes.
 	start := func() {
-		for r, row := range rows {
-			if f.zero(sums[r]...); f.unsignedWeights() {
-				f.broadcast(s.t, row, 4*(blockWords-1))
-				f.shift(shiftLeft, s.t, s.t, 7)
-				for _, sum := range sums[r] {
-					f.lanes(sub, sum, sum, s.t)
-				}
+		for n, sum := range sums {
+			if f.unsignedWeights() {
+				f.broadcast(sum.whole, rows[n/len(line)], 4*(blockWords-1))
+			} else {
+				f.zero(sum.whole)
 			}
 		}
 	}
 	multiply := func() {
-		for k := range unrolled {
-			loadLine(weights[0], 2*k)
-			loadLine(weights[1], 2*k+1)
+		for n := range 2 * unrolled {
+			loadLine(n)
 			for r, row := range rows {
-				f.loadScalar(scalars[0], row, 4*k)
-				f.loadScalar(scalars[1], row, 4*k+rowBytes)
-				for i, sum := range sums[r] {
-					f.addByteProducts(sum, [2]vec{weights[0][i], weights[1][i]}, scalars, s)
+				f.loadScalar(scalar, row, n/2*4+n%2*rowBytes)
+				for i := range line {
+					f.addByteProducts(sums[r*len(line)+i], line[i], scalar, scratch, n%2 == 0)
 				}
+			}
+			if n%2 == 1 {
+				f.settle(sums, scratch)
 			}
 		}
 		f.addConst(panel, 2*unrolled*lineBytes)
@@ -134,17 +138,17 @@ func mulBytes(f *function) {
 	}
 	// finish finds the rows half-way through their block.
 	finish := func(first int) {
-		loadLine(weights[0], 0)
+		loadLine(0)
 		f.addConst(panel, lineBytes)
 		f.pointAt([]reg{dst}, "dst", first, stride)
 		for r, row := range rows {
-			f.broadcast(s.t, row, rowBytes)
-			for i, sum := range sums[r] {
+			f.broadcast(scalar, row, rowBytes)
+			for i, sum := range tile[r] {
 				f.convert(toFloat, sum, sum)
-				f.lanes(mulFloat, sum, sum, weights[0][i])
-				f.load(s.u, dst, i*f.vectorBytes())
-				f.addProduct(s.u, sum, s.t)
-				f.store(dst, i*f.vectorBytes(), s.u)
+				f.lanes(mulFloat, sum, sum, line[i])
+				f.load(scratch, dst, i*f.vectorBytes())
+				f.addProduct(scratch, sum, scalar)
+				f.store(dst, i*f.vectorBytes(), scratch)
 			}
 			f.addConst(row, 4*blockWords-rowBytes)
 			f.addWords(dst, stride)
@@ -201,7 +205,7 @@ func quantise(f *function) {
 					f.load(x, src, (4*half+place)*rowBytes+offset)
 					f.lanes(mulFloat, x, x, scale)
 					f.convert(toInt, x, x)
-					f.lanes(add, total, total, x)
+					f.lanes(sub, total, total, x)
 					if f.lanes(and, x, x, lowByte); place > 0 {
 						f.shift(shiftLeft, x, x, 8*place)
 					}
@@ -211,6 +215,7 @@ func quantise(f *function) {
 			})
 		}
 		f.across(add, total, x)
+		f.shift(shiftLeft, total, total, 7)
 		f.storeLane(dst, 2*rowBytes+4, total)
 		f.addConst(src, 4*blockValues)
 		f.addConst(dst, 4*blockWords)

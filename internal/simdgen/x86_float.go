@@ -30,20 +30,42 @@ func (x x86) across(o op, v, scratch vec) {
 func (x x86) addProduct(sum, a, b vec) { x.three("VFMADD231PS", sum, a, b) }
 func (x x86) horner(p, t, c vec)       { x.three("VFMADD213PS", p, t, c) }
 
-func (x x86) loadScalar(dst vec, base reg, offset int) { x.broadcast(dst, base, offset) }
-func (x x86) addMultiple(sum, a, scalar vec)           { x.addProduct(sum, a, scalar) }
+func (x x86) loadScalar(dst vec, base reg, offset int) {
+	x.emit("VBROADCASTSS %d(%s), %s", offset, x86Regs[base], x.v(dst))
+}
+
+func (x x86) addMultiple(sum, a, scalar vec) { x.addProduct(sum, a, scalar) }
 
 // addByteProducts on AVX2 sums four products in 16 bits, where quantise sees that they fit.
-func (x x86) addByteProducts(sum vec, weights, scalars [2]vec, s byteScratch) {
+func (x x86) addByteProducts(sum byteSum, weights, scalar, scratch vec, first bool) {
+	switch {
+	case x.avx512:
+		x.three("VPDPBUSD", sum.whole, weights, scalar)
+	case first:
+		x.three("VPMADDUBSW", sum.halves, weights, scalar)
+	default:
+		x.three("VPMADDUBSW", scratch, weights, scalar)
+		x.three("VPADDW", sum.halves, sum.halves, scratch)
+	}
+}
+
+func (x x86) settle(sums []byteSum, ones vec) {
 	if x.avx512 {
-		x.three("VPDPBUSD", sum, weights[0], scalars[0])
-		x.three("VPDPBUSD", sum, weights[1], scalars[1])
 		return
 	}
-	x.three("VPMADDUBSW", s.t, weights[0], scalars[0])
-	x.three("VPMADDUBSW", s.u, weights[1], scalars[1])
-	x.three("VPADDW", s.t, s.t, s.u)
-	x.mulHalves(sum, s.t, s.ones, [2]vec{s.t})
+	// No register is free to keep this, and making it anew would take a multiplier's turn.
+	x.emit("VPBROADCASTD ones<>(SB), %s", x.v(ones))
+	for _, sum := range sums {
+		x.three("VPMADDWD", sum.halves, sum.halves, ones)
+		x.lanes(add, sum.whole, sum.whole, sum.halves)
+	}
+}
+
+func (x x86) byteConstants() {
+	if !x.avx512 {
+		x.emit("DATA ones<>(SB)/4, $0x10001")
+		x.emit("GLOBL ones<>(SB), RODATA|NOPTR, $4")
+	}
 }
 
 func (x x86) byteRows() int {

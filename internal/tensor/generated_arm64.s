@@ -344,8 +344,6 @@ test2:
 	RET
 
 TEXT ·mulBytesNEON(SB), NOSPLIT, $0-88
-	MOVD $0x10001, R26
-	VDUP R26, V24.S4
 	MOVD a_base+32(FP), R0
 	MOVD aStride+56(FP), R7
 	MOVD R0, R1
@@ -371,243 +369,395 @@ loop1:
 	MOVD $16, R5
 	B test2
 loop2:
-	FMOVQ 0(R3), F12
-	FMOVQ 16(R3), F13
-	FMOVQ 32(R3), F14
-	FMOVQ 48(R3), F15
-	FMOVQ 64(R3), F16
-	FMOVQ 80(R3), F17
-	FMOVQ 96(R3), F18
-	FMOVQ 112(R3), F19
-	FMOVS 0(R0), F20
-	FMOVS 64(R0), F21
-	WORD $0x4f94e180 // sdot lane 0
-	WORD $0x4f95e200 // sdot lane 0
-	WORD $0x4f94e1a1 // sdot lane 0
-	WORD $0x4f95e221 // sdot lane 0
-	WORD $0x4f94e1c2 // sdot lane 0
-	WORD $0x4f95e242 // sdot lane 0
-	WORD $0x4f94e1e3 // sdot lane 0
-	WORD $0x4f95e263 // sdot lane 0
-	FMOVS 0(R1), F20
-	FMOVS 64(R1), F21
-	WORD $0x4f94e184 // sdot lane 0
-	WORD $0x4f95e204 // sdot lane 0
-	WORD $0x4f94e1a5 // sdot lane 0
-	WORD $0x4f95e225 // sdot lane 0
-	WORD $0x4f94e1c6 // sdot lane 0
-	WORD $0x4f95e246 // sdot lane 0
-	WORD $0x4f94e1e7 // sdot lane 0
-	WORD $0x4f95e267 // sdot lane 0
-	FMOVS 0(R2), F20
-	FMOVS 64(R2), F21
-	WORD $0x4f94e188 // sdot lane 0
-	WORD $0x4f95e208 // sdot lane 0
-	WORD $0x4f94e1a9 // sdot lane 0
-	WORD $0x4f95e229 // sdot lane 0
-	WORD $0x4f94e1ca // sdot lane 0
-	WORD $0x4f95e24a // sdot lane 0
-	WORD $0x4f94e1eb // sdot lane 0
-	WORD $0x4f95e26b // sdot lane 0
-	FMOVQ 128(R3), F12
-	FMOVQ 144(R3), F13
-	FMOVQ 160(R3), F14
-	FMOVQ 176(R3), F15
-	FMOVQ 192(R3), F16
-	FMOVQ 208(R3), F17
-	FMOVQ 224(R3), F18
-	FMOVQ 240(R3), F19
-	FMOVS 4(R0), F20
-	FMOVS 68(R0), F21
-	WORD $0x4f94e180 // sdot lane 0
-	WORD $0x4f95e200 // sdot lane 0
-	WORD $0x4f94e1a1 // sdot lane 0
-	WORD $0x4f95e221 // sdot lane 0
-	WORD $0x4f94e1c2 // sdot lane 0
-	WORD $0x4f95e242 // sdot lane 0
-	WORD $0x4f94e1e3 // sdot lane 0
-	WORD $0x4f95e263 // sdot lane 0
-	FMOVS 4(R1), F20
-	FMOVS 68(R1), F21
-	WORD $0x4f94e184 // sdot lane 0
-	WORD $0x4f95e204 // sdot lane 0
-	WORD $0x4f94e1a5 // sdot lane 0
-	WORD $0x4f95e225 // sdot lane 0
-	WORD $0x4f94e1c6 // sdot lane 0
-	WORD $0x4f95e246 // sdot lane 0
-	WORD $0x4f94e1e7 // sdot lane 0
-	WORD $0x4f95e267 // sdot lane 0
-	FMOVS 4(R2), F20
-	FMOVS 68(R2), F21
-	WORD $0x4f94e188 // sdot lane 0
-	WORD $0x4f95e208 // sdot lane 0
-	WORD $0x4f94e1a9 // sdot lane 0
-	WORD $0x4f95e229 // sdot lane 0
-	WORD $0x4f94e1ca // sdot lane 0
-	WORD $0x4f95e24a // sdot lane 0
-	WORD $0x4f94e1eb // sdot lane 0
-	WORD $0x4f95e26b // sdot lane 0
-	FMOVQ 256(R3), F12
-	FMOVQ 272(R3), F13
-	FMOVQ 288(R3), F14
-	FMOVQ 304(R3), F15
-	FMOVQ 320(R3), F16
-	FMOVQ 336(R3), F17
-	FMOVQ 352(R3), F18
-	FMOVQ 368(R3), F19
-	FMOVS 8(R0), F20
-	FMOVS 72(R0), F21
-	WORD $0x4f94e180 // sdot lane 0
-	WORD $0x4f95e200 // sdot lane 0
-	WORD $0x4f94e1a1 // sdot lane 0
-	WORD $0x4f95e221 // sdot lane 0
-	WORD $0x4f94e1c2 // sdot lane 0
-	WORD $0x4f95e242 // sdot lane 0
-	WORD $0x4f94e1e3 // sdot lane 0
-	WORD $0x4f95e263 // sdot lane 0
-	FMOVS 8(R1), F20
-	FMOVS 72(R1), F21
-	WORD $0x4f94e184 // sdot lane 0
-	WORD $0x4f95e204 // sdot lane 0
-	WORD $0x4f94e1a5 // sdot lane 0
-	WORD $0x4f95e225 // sdot lane 0
-	WORD $0x4f94e1c6 // sdot lane 0
-	WORD $0x4f95e246 // sdot lane 0
-	WORD $0x4f94e1e7 // sdot lane 0
-	WORD $0x4f95e267 // sdot lane 0
-	FMOVS 8(R2), F20
-	FMOVS 72(R2), F21
-	WORD $0x4f94e188 // sdot lane 0
-	WORD $0x4f95e208 // sdot lane 0
-	WORD $0x4f94e1a9 // sdot lane 0
-	WORD $0x4f95e229 // sdot lane 0
-	WORD $0x4f94e1ca // sdot lane 0
-	WORD $0x4f95e24a // sdot lane 0
-	WORD $0x4f94e1eb // sdot lane 0
-	WORD $0x4f95e26b // sdot lane 0
-	FMOVQ 384(R3), F12
-	FMOVQ 400(R3), F13
-	FMOVQ 416(R3), F14
-	FMOVQ 432(R3), F15
-	FMOVQ 448(R3), F16
-	FMOVQ 464(R3), F17
-	FMOVQ 480(R3), F18
-	FMOVQ 496(R3), F19
-	FMOVS 12(R0), F20
-	FMOVS 76(R0), F21
-	WORD $0x4f94e180 // sdot lane 0
-	WORD $0x4f95e200 // sdot lane 0
-	WORD $0x4f94e1a1 // sdot lane 0
-	WORD $0x4f95e221 // sdot lane 0
-	WORD $0x4f94e1c2 // sdot lane 0
-	WORD $0x4f95e242 // sdot lane 0
-	WORD $0x4f94e1e3 // sdot lane 0
-	WORD $0x4f95e263 // sdot lane 0
-	FMOVS 12(R1), F20
-	FMOVS 76(R1), F21
-	WORD $0x4f94e184 // sdot lane 0
-	WORD $0x4f95e204 // sdot lane 0
-	WORD $0x4f94e1a5 // sdot lane 0
-	WORD $0x4f95e225 // sdot lane 0
-	WORD $0x4f94e1c6 // sdot lane 0
-	WORD $0x4f95e246 // sdot lane 0
-	WORD $0x4f94e1e7 // sdot lane 0
-	WORD $0x4f95e267 // sdot lane 0
-	FMOVS 12(R2), F20
-	FMOVS 76(R2), F21
-	WORD $0x4f94e188 // sdot lane 0
-	WORD $0x4f95e208 // sdot lane 0
-	WORD $0x4f94e1a9 // sdot lane 0
-	WORD $0x4f95e229 // sdot lane 0
-	WORD $0x4f94e1ca // sdot lane 0
-	WORD $0x4f95e24a // sdot lane 0
-	WORD $0x4f94e1eb // sdot lane 0
-	WORD $0x4f95e26b // sdot lane 0
-	ADD $512, R3
-	ADD $16, R0
-	ADD $16, R1
-	ADD $16, R2
-	ADD $-4, R5
+	FMOVQ 0(R3), F24
+	FMOVQ 16(R3), F25
+	FMOVQ 32(R3), F26
+	FMOVQ 48(R3), F27
+	FMOVS 0(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 0(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 0(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 64(R3), F24
+	FMOVQ 80(R3), F25
+	FMOVQ 96(R3), F26
+	FMOVQ 112(R3), F27
+	FMOVS 64(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 64(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 64(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 128(R3), F24
+	FMOVQ 144(R3), F25
+	FMOVQ 160(R3), F26
+	FMOVQ 176(R3), F27
+	FMOVS 4(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 4(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 4(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 192(R3), F24
+	FMOVQ 208(R3), F25
+	FMOVQ 224(R3), F26
+	FMOVQ 240(R3), F27
+	FMOVS 68(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 68(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 68(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 256(R3), F24
+	FMOVQ 272(R3), F25
+	FMOVQ 288(R3), F26
+	FMOVQ 304(R3), F27
+	FMOVS 8(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 8(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 8(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 320(R3), F24
+	FMOVQ 336(R3), F25
+	FMOVQ 352(R3), F26
+	FMOVQ 368(R3), F27
+	FMOVS 72(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 72(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 72(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 384(R3), F24
+	FMOVQ 400(R3), F25
+	FMOVQ 416(R3), F26
+	FMOVQ 432(R3), F27
+	FMOVS 12(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 12(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 12(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 448(R3), F24
+	FMOVQ 464(R3), F25
+	FMOVQ 480(R3), F26
+	FMOVQ 496(R3), F27
+	FMOVS 76(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 76(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 76(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 512(R3), F24
+	FMOVQ 528(R3), F25
+	FMOVQ 544(R3), F26
+	FMOVQ 560(R3), F27
+	FMOVS 16(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 16(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 16(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 576(R3), F24
+	FMOVQ 592(R3), F25
+	FMOVQ 608(R3), F26
+	FMOVQ 624(R3), F27
+	FMOVS 80(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 80(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 80(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 640(R3), F24
+	FMOVQ 656(R3), F25
+	FMOVQ 672(R3), F26
+	FMOVQ 688(R3), F27
+	FMOVS 20(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 20(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 20(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 704(R3), F24
+	FMOVQ 720(R3), F25
+	FMOVQ 736(R3), F26
+	FMOVQ 752(R3), F27
+	FMOVS 84(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 84(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 84(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 768(R3), F24
+	FMOVQ 784(R3), F25
+	FMOVQ 800(R3), F26
+	FMOVQ 816(R3), F27
+	FMOVS 24(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 24(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 24(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 832(R3), F24
+	FMOVQ 848(R3), F25
+	FMOVQ 864(R3), F26
+	FMOVQ 880(R3), F27
+	FMOVS 88(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 88(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 88(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 896(R3), F24
+	FMOVQ 912(R3), F25
+	FMOVQ 928(R3), F26
+	FMOVQ 944(R3), F27
+	FMOVS 28(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 28(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 28(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 960(R3), F24
+	FMOVQ 976(R3), F25
+	FMOVQ 992(R3), F26
+	FMOVQ 1008(R3), F27
+	FMOVS 92(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 92(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 92(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	ADD $1024, R3
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R2
+	ADD $-8, R5
 test2:
-	CMP $4, R5
+	CMP $8, R5
 	BGE loop2
-	FMOVQ 0(R3), F12
-	FMOVQ 16(R3), F13
-	FMOVQ 32(R3), F14
-	FMOVQ 48(R3), F15
+	FMOVQ 0(R3), F24
+	FMOVQ 16(R3), F25
+	FMOVQ 32(R3), F26
+	FMOVQ 48(R3), F27
 	ADD $64, R3
 	MOVD dst_base+0(FP), R6
 	MOVD dstStride+24(FP), R7
-	FMOVS 64(R0), F22
-	VDUP V22.S[0], V22.S4
+	FMOVS 64(R0), F28
+	VDUP V28.S[0], V28.S4
 	WORD $0x4e21d800 // scvtf
-	WORD $0x6e2cdc00 // fmul
-	FMOVQ 0(R6), F23
-	WORD $0x4e36cc17 // fmla
-	FMOVQ F23, 0(R6)
+	WORD $0x6e38dc00 // fmul
+	FMOVQ 0(R6), F29
+	WORD $0x4e3ccc1d // fmla
+	FMOVQ F29, 0(R6)
 	WORD $0x4e21d821 // scvtf
-	WORD $0x6e2ddc21 // fmul
-	FMOVQ 16(R6), F23
-	WORD $0x4e36cc37 // fmla
-	FMOVQ F23, 16(R6)
+	WORD $0x6e39dc21 // fmul
+	FMOVQ 16(R6), F29
+	WORD $0x4e3ccc3d // fmla
+	FMOVQ F29, 16(R6)
 	WORD $0x4e21d842 // scvtf
-	WORD $0x6e2edc42 // fmul
-	FMOVQ 32(R6), F23
-	WORD $0x4e36cc57 // fmla
-	FMOVQ F23, 32(R6)
+	WORD $0x6e3adc42 // fmul
+	FMOVQ 32(R6), F29
+	WORD $0x4e3ccc5d // fmla
+	FMOVQ F29, 32(R6)
 	WORD $0x4e21d863 // scvtf
-	WORD $0x6e2fdc63 // fmul
-	FMOVQ 48(R6), F23
-	WORD $0x4e36cc77 // fmla
-	FMOVQ F23, 48(R6)
+	WORD $0x6e3bdc63 // fmul
+	FMOVQ 48(R6), F29
+	WORD $0x4e3ccc7d // fmla
+	FMOVQ F29, 48(R6)
 	ADD $72, R0
 	ADD R7<<2, R6
-	FMOVS 64(R1), F22
-	VDUP V22.S[0], V22.S4
+	FMOVS 64(R1), F28
+	VDUP V28.S[0], V28.S4
 	WORD $0x4e21d884 // scvtf
-	WORD $0x6e2cdc84 // fmul
-	FMOVQ 0(R6), F23
-	WORD $0x4e36cc97 // fmla
-	FMOVQ F23, 0(R6)
+	WORD $0x6e38dc84 // fmul
+	FMOVQ 0(R6), F29
+	WORD $0x4e3ccc9d // fmla
+	FMOVQ F29, 0(R6)
 	WORD $0x4e21d8a5 // scvtf
-	WORD $0x6e2ddca5 // fmul
-	FMOVQ 16(R6), F23
-	WORD $0x4e36ccb7 // fmla
-	FMOVQ F23, 16(R6)
+	WORD $0x6e39dca5 // fmul
+	FMOVQ 16(R6), F29
+	WORD $0x4e3cccbd // fmla
+	FMOVQ F29, 16(R6)
 	WORD $0x4e21d8c6 // scvtf
-	WORD $0x6e2edcc6 // fmul
-	FMOVQ 32(R6), F23
-	WORD $0x4e36ccd7 // fmla
-	FMOVQ F23, 32(R6)
+	WORD $0x6e3adcc6 // fmul
+	FMOVQ 32(R6), F29
+	WORD $0x4e3cccdd // fmla
+	FMOVQ F29, 32(R6)
 	WORD $0x4e21d8e7 // scvtf
-	WORD $0x6e2fdce7 // fmul
-	FMOVQ 48(R6), F23
-	WORD $0x4e36ccf7 // fmla
-	FMOVQ F23, 48(R6)
+	WORD $0x6e3bdce7 // fmul
+	FMOVQ 48(R6), F29
+	WORD $0x4e3cccfd // fmla
+	FMOVQ F29, 48(R6)
 	ADD $72, R1
 	ADD R7<<2, R6
-	FMOVS 64(R2), F22
-	VDUP V22.S[0], V22.S4
+	FMOVS 64(R2), F28
+	VDUP V28.S[0], V28.S4
 	WORD $0x4e21d908 // scvtf
-	WORD $0x6e2cdd08 // fmul
-	FMOVQ 0(R6), F23
-	WORD $0x4e36cd17 // fmla
-	FMOVQ F23, 0(R6)
+	WORD $0x6e38dd08 // fmul
+	FMOVQ 0(R6), F29
+	WORD $0x4e3ccd1d // fmla
+	FMOVQ F29, 0(R6)
 	WORD $0x4e21d929 // scvtf
-	WORD $0x6e2ddd29 // fmul
-	FMOVQ 16(R6), F23
-	WORD $0x4e36cd37 // fmla
-	FMOVQ F23, 16(R6)
+	WORD $0x6e39dd29 // fmul
+	FMOVQ 16(R6), F29
+	WORD $0x4e3ccd3d // fmla
+	FMOVQ F29, 16(R6)
 	WORD $0x4e21d94a // scvtf
-	WORD $0x6e2edd4a // fmul
-	FMOVQ 32(R6), F23
-	WORD $0x4e36cd57 // fmla
-	FMOVQ F23, 32(R6)
+	WORD $0x6e3add4a // fmul
+	FMOVQ 32(R6), F29
+	WORD $0x4e3ccd5d // fmla
+	FMOVQ F29, 32(R6)
 	WORD $0x4e21d96b // scvtf
-	WORD $0x6e2fdd6b // fmul
-	FMOVQ 48(R6), F23
-	WORD $0x4e36cd77 // fmla
-	FMOVQ F23, 48(R6)
+	WORD $0x6e3bdd6b // fmul
+	FMOVQ 48(R6), F29
+	WORD $0x4e3ccd7d // fmla
+	FMOVQ F29, 48(R6)
 	ADD $72, R2
 	ADD R7<<2, R6
 	ADD $-528, R4
@@ -642,246 +792,398 @@ loop3:
 	MOVD $16, R5
 	B test4
 loop4:
-	FMOVQ 0(R3), F12
-	FMOVQ 16(R3), F13
-	FMOVQ 32(R3), F14
-	FMOVQ 48(R3), F15
-	FMOVQ 64(R3), F16
-	FMOVQ 80(R3), F17
-	FMOVQ 96(R3), F18
-	FMOVQ 112(R3), F19
-	FMOVS 0(R0), F20
-	FMOVS 64(R0), F21
-	WORD $0x4f94e180 // sdot lane 0
-	WORD $0x4f95e200 // sdot lane 0
-	WORD $0x4f94e1a1 // sdot lane 0
-	WORD $0x4f95e221 // sdot lane 0
-	WORD $0x4f94e1c2 // sdot lane 0
-	WORD $0x4f95e242 // sdot lane 0
-	WORD $0x4f94e1e3 // sdot lane 0
-	WORD $0x4f95e263 // sdot lane 0
-	FMOVS 0(R1), F20
-	FMOVS 64(R1), F21
-	WORD $0x4f94e184 // sdot lane 0
-	WORD $0x4f95e204 // sdot lane 0
-	WORD $0x4f94e1a5 // sdot lane 0
-	WORD $0x4f95e225 // sdot lane 0
-	WORD $0x4f94e1c6 // sdot lane 0
-	WORD $0x4f95e246 // sdot lane 0
-	WORD $0x4f94e1e7 // sdot lane 0
-	WORD $0x4f95e267 // sdot lane 0
-	FMOVS 0(R2), F20
-	FMOVS 64(R2), F21
-	WORD $0x4f94e188 // sdot lane 0
-	WORD $0x4f95e208 // sdot lane 0
-	WORD $0x4f94e1a9 // sdot lane 0
-	WORD $0x4f95e229 // sdot lane 0
-	WORD $0x4f94e1ca // sdot lane 0
-	WORD $0x4f95e24a // sdot lane 0
-	WORD $0x4f94e1eb // sdot lane 0
-	WORD $0x4f95e26b // sdot lane 0
-	FMOVQ 128(R3), F12
-	FMOVQ 144(R3), F13
-	FMOVQ 160(R3), F14
-	FMOVQ 176(R3), F15
-	FMOVQ 192(R3), F16
-	FMOVQ 208(R3), F17
-	FMOVQ 224(R3), F18
-	FMOVQ 240(R3), F19
-	FMOVS 4(R0), F20
-	FMOVS 68(R0), F21
-	WORD $0x4f94e180 // sdot lane 0
-	WORD $0x4f95e200 // sdot lane 0
-	WORD $0x4f94e1a1 // sdot lane 0
-	WORD $0x4f95e221 // sdot lane 0
-	WORD $0x4f94e1c2 // sdot lane 0
-	WORD $0x4f95e242 // sdot lane 0
-	WORD $0x4f94e1e3 // sdot lane 0
-	WORD $0x4f95e263 // sdot lane 0
-	FMOVS 4(R1), F20
-	FMOVS 68(R1), F21
-	WORD $0x4f94e184 // sdot lane 0
-	WORD $0x4f95e204 // sdot lane 0
-	WORD $0x4f94e1a5 // sdot lane 0
-	WORD $0x4f95e225 // sdot lane 0
-	WORD $0x4f94e1c6 // sdot lane 0
-	WORD $0x4f95e246 // sdot lane 0
-	WORD $0x4f94e1e7 // sdot lane 0
-	WORD $0x4f95e267 // sdot lane 0
-	FMOVS 4(R2), F20
-	FMOVS 68(R2), F21
-	WORD $0x4f94e188 // sdot lane 0
-	WORD $0x4f95e208 // sdot lane 0
-	WORD $0x4f94e1a9 // sdot lane 0
-	WORD $0x4f95e229 // sdot lane 0
-	WORD $0x4f94e1ca // sdot lane 0
-	WORD $0x4f95e24a // sdot lane 0
-	WORD $0x4f94e1eb // sdot lane 0
-	WORD $0x4f95e26b // sdot lane 0
-	FMOVQ 256(R3), F12
-	FMOVQ 272(R3), F13
-	FMOVQ 288(R3), F14
-	FMOVQ 304(R3), F15
-	FMOVQ 320(R3), F16
-	FMOVQ 336(R3), F17
-	FMOVQ 352(R3), F18
-	FMOVQ 368(R3), F19
-	FMOVS 8(R0), F20
-	FMOVS 72(R0), F21
-	WORD $0x4f94e180 // sdot lane 0
-	WORD $0x4f95e200 // sdot lane 0
-	WORD $0x4f94e1a1 // sdot lane 0
-	WORD $0x4f95e221 // sdot lane 0
-	WORD $0x4f94e1c2 // sdot lane 0
-	WORD $0x4f95e242 // sdot lane 0
-	WORD $0x4f94e1e3 // sdot lane 0
-	WORD $0x4f95e263 // sdot lane 0
-	FMOVS 8(R1), F20
-	FMOVS 72(R1), F21
-	WORD $0x4f94e184 // sdot lane 0
-	WORD $0x4f95e204 // sdot lane 0
-	WORD $0x4f94e1a5 // sdot lane 0
-	WORD $0x4f95e225 // sdot lane 0
-	WORD $0x4f94e1c6 // sdot lane 0
-	WORD $0x4f95e246 // sdot lane 0
-	WORD $0x4f94e1e7 // sdot lane 0
-	WORD $0x4f95e267 // sdot lane 0
-	FMOVS 8(R2), F20
-	FMOVS 72(R2), F21
-	WORD $0x4f94e188 // sdot lane 0
-	WORD $0x4f95e208 // sdot lane 0
-	WORD $0x4f94e1a9 // sdot lane 0
-	WORD $0x4f95e229 // sdot lane 0
-	WORD $0x4f94e1ca // sdot lane 0
-	WORD $0x4f95e24a // sdot lane 0
-	WORD $0x4f94e1eb // sdot lane 0
-	WORD $0x4f95e26b // sdot lane 0
-	FMOVQ 384(R3), F12
-	FMOVQ 400(R3), F13
-	FMOVQ 416(R3), F14
-	FMOVQ 432(R3), F15
-	FMOVQ 448(R3), F16
-	FMOVQ 464(R3), F17
-	FMOVQ 480(R3), F18
-	FMOVQ 496(R3), F19
-	FMOVS 12(R0), F20
-	FMOVS 76(R0), F21
-	WORD $0x4f94e180 // sdot lane 0
-	WORD $0x4f95e200 // sdot lane 0
-	WORD $0x4f94e1a1 // sdot lane 0
-	WORD $0x4f95e221 // sdot lane 0
-	WORD $0x4f94e1c2 // sdot lane 0
-	WORD $0x4f95e242 // sdot lane 0
-	WORD $0x4f94e1e3 // sdot lane 0
-	WORD $0x4f95e263 // sdot lane 0
-	FMOVS 12(R1), F20
-	FMOVS 76(R1), F21
-	WORD $0x4f94e184 // sdot lane 0
-	WORD $0x4f95e204 // sdot lane 0
-	WORD $0x4f94e1a5 // sdot lane 0
-	WORD $0x4f95e225 // sdot lane 0
-	WORD $0x4f94e1c6 // sdot lane 0
-	WORD $0x4f95e246 // sdot lane 0
-	WORD $0x4f94e1e7 // sdot lane 0
-	WORD $0x4f95e267 // sdot lane 0
-	FMOVS 12(R2), F20
-	FMOVS 76(R2), F21
-	WORD $0x4f94e188 // sdot lane 0
-	WORD $0x4f95e208 // sdot lane 0
-	WORD $0x4f94e1a9 // sdot lane 0
-	WORD $0x4f95e229 // sdot lane 0
-	WORD $0x4f94e1ca // sdot lane 0
-	WORD $0x4f95e24a // sdot lane 0
-	WORD $0x4f94e1eb // sdot lane 0
-	WORD $0x4f95e26b // sdot lane 0
-	ADD $512, R3
-	ADD $16, R0
-	ADD $16, R1
-	ADD $16, R2
-	ADD $-4, R5
+	FMOVQ 0(R3), F24
+	FMOVQ 16(R3), F25
+	FMOVQ 32(R3), F26
+	FMOVQ 48(R3), F27
+	FMOVS 0(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 0(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 0(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 64(R3), F24
+	FMOVQ 80(R3), F25
+	FMOVQ 96(R3), F26
+	FMOVQ 112(R3), F27
+	FMOVS 64(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 64(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 64(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 128(R3), F24
+	FMOVQ 144(R3), F25
+	FMOVQ 160(R3), F26
+	FMOVQ 176(R3), F27
+	FMOVS 4(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 4(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 4(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 192(R3), F24
+	FMOVQ 208(R3), F25
+	FMOVQ 224(R3), F26
+	FMOVQ 240(R3), F27
+	FMOVS 68(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 68(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 68(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 256(R3), F24
+	FMOVQ 272(R3), F25
+	FMOVQ 288(R3), F26
+	FMOVQ 304(R3), F27
+	FMOVS 8(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 8(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 8(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 320(R3), F24
+	FMOVQ 336(R3), F25
+	FMOVQ 352(R3), F26
+	FMOVQ 368(R3), F27
+	FMOVS 72(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 72(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 72(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 384(R3), F24
+	FMOVQ 400(R3), F25
+	FMOVQ 416(R3), F26
+	FMOVQ 432(R3), F27
+	FMOVS 12(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 12(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 12(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 448(R3), F24
+	FMOVQ 464(R3), F25
+	FMOVQ 480(R3), F26
+	FMOVQ 496(R3), F27
+	FMOVS 76(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 76(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 76(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 512(R3), F24
+	FMOVQ 528(R3), F25
+	FMOVQ 544(R3), F26
+	FMOVQ 560(R3), F27
+	FMOVS 16(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 16(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 16(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 576(R3), F24
+	FMOVQ 592(R3), F25
+	FMOVQ 608(R3), F26
+	FMOVQ 624(R3), F27
+	FMOVS 80(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 80(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 80(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 640(R3), F24
+	FMOVQ 656(R3), F25
+	FMOVQ 672(R3), F26
+	FMOVQ 688(R3), F27
+	FMOVS 20(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 20(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 20(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 704(R3), F24
+	FMOVQ 720(R3), F25
+	FMOVQ 736(R3), F26
+	FMOVQ 752(R3), F27
+	FMOVS 84(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 84(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 84(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 768(R3), F24
+	FMOVQ 784(R3), F25
+	FMOVQ 800(R3), F26
+	FMOVQ 816(R3), F27
+	FMOVS 24(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 24(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 24(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 832(R3), F24
+	FMOVQ 848(R3), F25
+	FMOVQ 864(R3), F26
+	FMOVQ 880(R3), F27
+	FMOVS 88(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 88(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 88(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 896(R3), F24
+	FMOVQ 912(R3), F25
+	FMOVQ 928(R3), F26
+	FMOVQ 944(R3), F27
+	FMOVS 28(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 28(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 28(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	FMOVQ 960(R3), F24
+	FMOVQ 976(R3), F25
+	FMOVQ 992(R3), F26
+	FMOVQ 1008(R3), F27
+	FMOVS 92(R0), F28
+	WORD $0x4f9ce300 // sdot lane 0
+	WORD $0x4f9ce321 // sdot lane 0
+	WORD $0x4f9ce342 // sdot lane 0
+	WORD $0x4f9ce363 // sdot lane 0
+	FMOVS 92(R1), F28
+	WORD $0x4f9ce304 // sdot lane 0
+	WORD $0x4f9ce325 // sdot lane 0
+	WORD $0x4f9ce346 // sdot lane 0
+	WORD $0x4f9ce367 // sdot lane 0
+	FMOVS 92(R2), F28
+	WORD $0x4f9ce308 // sdot lane 0
+	WORD $0x4f9ce329 // sdot lane 0
+	WORD $0x4f9ce34a // sdot lane 0
+	WORD $0x4f9ce36b // sdot lane 0
+	ADD $1024, R3
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R2
+	ADD $-8, R5
 test4:
-	CMP $4, R5
+	CMP $8, R5
 	BGE loop4
-	FMOVQ 0(R3), F12
-	FMOVQ 16(R3), F13
-	FMOVQ 32(R3), F14
-	FMOVQ 48(R3), F15
+	FMOVQ 0(R3), F24
+	FMOVQ 16(R3), F25
+	FMOVQ 32(R3), F26
+	FMOVQ 48(R3), F27
 	ADD $64, R3
 	MOVD dst_base+0(FP), R6
 	MOVD dstStride+24(FP), R7
 	ADD R7<<2, R6
 	ADD R7<<2, R6
 	ADD R7<<2, R6
-	FMOVS 64(R0), F22
-	VDUP V22.S[0], V22.S4
+	FMOVS 64(R0), F28
+	VDUP V28.S[0], V28.S4
 	WORD $0x4e21d800 // scvtf
-	WORD $0x6e2cdc00 // fmul
-	FMOVQ 0(R6), F23
-	WORD $0x4e36cc17 // fmla
-	FMOVQ F23, 0(R6)
+	WORD $0x6e38dc00 // fmul
+	FMOVQ 0(R6), F29
+	WORD $0x4e3ccc1d // fmla
+	FMOVQ F29, 0(R6)
 	WORD $0x4e21d821 // scvtf
-	WORD $0x6e2ddc21 // fmul
-	FMOVQ 16(R6), F23
-	WORD $0x4e36cc37 // fmla
-	FMOVQ F23, 16(R6)
+	WORD $0x6e39dc21 // fmul
+	FMOVQ 16(R6), F29
+	WORD $0x4e3ccc3d // fmla
+	FMOVQ F29, 16(R6)
 	WORD $0x4e21d842 // scvtf
-	WORD $0x6e2edc42 // fmul
-	FMOVQ 32(R6), F23
-	WORD $0x4e36cc57 // fmla
-	FMOVQ F23, 32(R6)
+	WORD $0x6e3adc42 // fmul
+	FMOVQ 32(R6), F29
+	WORD $0x4e3ccc5d // fmla
+	FMOVQ F29, 32(R6)
 	WORD $0x4e21d863 // scvtf
-	WORD $0x6e2fdc63 // fmul
-	FMOVQ 48(R6), F23
-	WORD $0x4e36cc77 // fmla
-	FMOVQ F23, 48(R6)
+	WORD $0x6e3bdc63 // fmul
+	FMOVQ 48(R6), F29
+	WORD $0x4e3ccc7d // fmla
+	FMOVQ F29, 48(R6)
 	ADD $72, R0
 	ADD R7<<2, R6
-	FMOVS 64(R1), F22
-	VDUP V22.S[0], V22.S4
+	FMOVS 64(R1), F28
+	VDUP V28.S[0], V28.S4
 	WORD $0x4e21d884 // scvtf
-	WORD $0x6e2cdc84 // fmul
-	FMOVQ 0(R6), F23
-	WORD $0x4e36cc97 // fmla
-	FMOVQ F23, 0(R6)
+	WORD $0x6e38dc84 // fmul
+	FMOVQ 0(R6), F29
+	WORD $0x4e3ccc9d // fmla
+	FMOVQ F29, 0(R6)
 	WORD $0x4e21d8a5 // scvtf
-	WORD $0x6e2ddca5 // fmul
-	FMOVQ 16(R6), F23
-	WORD $0x4e36ccb7 // fmla
-	FMOVQ F23, 16(R6)
+	WORD $0x6e39dca5 // fmul
+	FMOVQ 16(R6), F29
+	WORD $0x4e3cccbd // fmla
+	FMOVQ F29, 16(R6)
 	WORD $0x4e21d8c6 // scvtf
-	WORD $0x6e2edcc6 // fmul
-	FMOVQ 32(R6), F23
-	WORD $0x4e36ccd7 // fmla
-	FMOVQ F23, 32(R6)
+	WORD $0x6e3adcc6 // fmul
+	FMOVQ 32(R6), F29
+	WORD $0x4e3cccdd // fmla
+	FMOVQ F29, 32(R6)
 	WORD $0x4e21d8e7 // scvtf
-	WORD $0x6e2fdce7 // fmul
-	FMOVQ 48(R6), F23
-	WORD $0x4e36ccf7 // fmla
-	FMOVQ F23, 48(R6)
+	WORD $0x6e3bdce7 // fmul
+	FMOVQ 48(R6), F29
+	WORD $0x4e3cccfd // fmla
+	FMOVQ F29, 48(R6)
 	ADD $72, R1
 	ADD R7<<2, R6
-	FMOVS 64(R2), F22
-	VDUP V22.S[0], V22.S4
+	FMOVS 64(R2), F28
+	VDUP V28.S[0], V28.S4
 	WORD $0x4e21d908 // scvtf
-	WORD $0x6e2cdd08 // fmul
-	FMOVQ 0(R6), F23
-	WORD $0x4e36cd17 // fmla
-	FMOVQ F23, 0(R6)
+	WORD $0x6e38dd08 // fmul
+	FMOVQ 0(R6), F29
+	WORD $0x4e3ccd1d // fmla
+	FMOVQ F29, 0(R6)
 	WORD $0x4e21d929 // scvtf
-	WORD $0x6e2ddd29 // fmul
-	FMOVQ 16(R6), F23
-	WORD $0x4e36cd37 // fmla
-	FMOVQ F23, 16(R6)
+	WORD $0x6e39dd29 // fmul
+	FMOVQ 16(R6), F29
+	WORD $0x4e3ccd3d // fmla
+	FMOVQ F29, 16(R6)
 	WORD $0x4e21d94a // scvtf
-	WORD $0x6e2edd4a // fmul
-	FMOVQ 32(R6), F23
-	WORD $0x4e36cd57 // fmla
-	FMOVQ F23, 32(R6)
+	WORD $0x6e3add4a // fmul
+	FMOVQ 32(R6), F29
+	WORD $0x4e3ccd5d // fmla
+	FMOVQ F29, 32(R6)
 	WORD $0x4e21d96b // scvtf
-	WORD $0x6e2fdd6b // fmul
-	FMOVQ 48(R6), F23
-	WORD $0x4e36cd77 // fmla
-	FMOVQ F23, 48(R6)
+	WORD $0x6e3bdd6b // fmul
+	FMOVQ 48(R6), F29
+	WORD $0x4e3ccd7d // fmla
+	FMOVQ F29, 48(R6)
 	ADD $72, R2
 	ADD R7<<2, R6
 	ADD $-528, R4
@@ -1053,27 +1355,27 @@ loop1:
 	FMOVQ 0(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 64(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $8, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 128(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $16, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 192(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $24, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
@@ -1082,27 +1384,27 @@ loop1:
 	FMOVQ 16(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 80(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $8, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 144(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $16, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 208(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $24, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
@@ -1111,27 +1413,27 @@ loop1:
 	FMOVQ 32(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 96(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $8, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 160(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $16, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 224(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $24, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
@@ -1140,27 +1442,27 @@ loop1:
 	FMOVQ 48(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 112(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $8, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 176(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $16, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 240(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $24, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
@@ -1169,27 +1471,27 @@ loop1:
 	FMOVQ 256(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 320(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $8, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 384(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $16, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 448(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $24, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
@@ -1198,27 +1500,27 @@ loop1:
 	FMOVQ 272(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 336(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $8, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 400(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $16, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 464(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $24, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
@@ -1227,27 +1529,27 @@ loop1:
 	FMOVQ 288(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 352(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $8, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 416(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $16, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 480(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $24, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
@@ -1256,27 +1558,27 @@ loop1:
 	FMOVQ 304(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 368(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $8, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 432(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $16, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
 	FMOVQ 496(R1), F8
 	WORD $0x6e25dd08 // fmul
 	WORD $0x4e21a908 // fcvtns
-	VADD V8.S4, V6.S4, V6.S4
+	VSUB V8.S4, V6.S4, V6.S4
 	VAND V1.B16, V8.B16, V8.B16
 	VSHL $24, V8.S4, V8.S4
 	VEOR V8.B16, V7.B16, V7.B16
@@ -1285,6 +1587,7 @@ loop1:
 	VADD V8.S4, V6.S4, V6.S4
 	VEXT $4, V6.B16, V6.B16, V8.B16
 	VADD V8.S4, V6.S4, V6.S4
+	VSHL $7, V6.S4, V6.S4
 	FMOVS F6, 132(R0)
 	ADD $512, R1
 	ADD $136, R0

@@ -55,7 +55,7 @@ func plainQuantise(dst []uint32, x []float32) {
 			word, shift := place(i)
 			rounded := int32(math.RoundToEven(float64(value * (2 * 126 / bound))))
 			dst[word] |= uint32(uint8(rounded)) << shift
-			dst[blockWords+1] += uint32(rounded)
+			dst[blockWords+1] -= uint32(rounded * 128)
 		}
 		dst = dst[leftWords:]
 	}

@@ -105,10 +105,14 @@ func (s *scratch) eachTile(dst Matrix, panelWords int, multiply func(tile []floa
 					multiply(corner, dst.Stride, row, col)
 					continue
 				}
+				// Starting from dst's values makes a row round alike wherever it stands.
 				clear(s.tile[:tileRows*width])
+				for i := range rows {
+					copy(s.tile[i*width:], corner[i*dst.Stride:][:cols])
+				}
 				multiply(s.tile[:], width, row, col)
 				for i := range rows {
-					AddScaled(corner[i*dst.Stride:][:cols], s.tile[i*width:][:cols], 1)
+					copy(corner[i*dst.Stride:][:cols], s.tile[i*width:])
 				}
 			}
 		}

@@ -6,9 +6,9 @@ import "math"
 // so that one outlier coarsens only its block.
 //
 // Value i of a block is byte i/16 % 4 of word i%16 + 16·(i/64), which lets a kernel
-// pack it with no shuffle. On the left, the words are followed by the scale and the
-// sum of the bytes. On the right, a panel has words 0, 16, 1, 17 and so on, each
-// for all its columns, and then their scales.
+// pack it with no shuffle. On the left, the words are followed by the scale and by
+// −128 times the bytes' sum, which cancels a weightOffset. On the right, a panel has
+// words 0, 16, 1, 17 and so on, each for all its columns, and then their scales.
 const (
 	// Block divides the depth of a quantised product.
 	Block      = 128

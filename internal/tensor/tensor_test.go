@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 )
 
 func onEverySet(t *testing.T, test func(t *testing.T, rng *rand.Rand)) {
@@ -146,9 +147,10 @@ func BenchmarkProduct(b *testing.B) {
 		} {
 			b.Run(fmt.Sprint(name, shape), func(b *testing.B) {
 				fastest := math.Inf(1)
-				for last := b.Elapsed(); b.Loop(); last = b.Elapsed() {
+				for b.Loop() {
+					start := time.Now()
 					multiply()
-					fastest = min(fastest, float64(b.Elapsed()-last))
+					fastest = min(fastest, float64(time.Since(start)))
 				}
 				b.ReportMetric(2*float64(shape[0]*shape[1]*shape[2])/fastest, "GFLOPS")
 			})
