@@ -2,6 +2,7 @@ package lexical
 
 import (
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/sottodb/sotto/internal/tensor"
@@ -74,21 +75,37 @@ func (m Matrix) Frequencies() []int {
 }
 
 // Transpose returns a new matrix whose rows are m's columns.
-func (m Matrix) Transpose() Matrix {
-	frequencies, total := m.Frequencies(), 0
-	for _, n := range frequencies {
-		total += n
+func (m Matrix) Transpose() Matrix { return new(Transposer).Transpose(m) }
+
+// A Transposer transposes one matrix after another in the same memory.
+type Transposer struct {
+	rows    []Vector
+	entries Vector
+	ends    []int
+}
+
+// Transpose returns a matrix that is valid until the next call.
+func (t *Transposer) Transpose(m Matrix) Matrix {
+	t.ends = append(t.ends[:0], make([]int, m.Cols+1)...)
+	for _, row := range m.Rows {
+		for _, e := range row {
+			t.ends[e.Index+1]++
+		}
 	}
-	t, entries := Matrix{make([]Vector, m.Cols), len(m.Rows)}, make(Vector, total)
-	for column, n := range frequencies {
-		t.Rows[column], entries = entries[:0:n], entries[n:]
+	for column := range m.Cols {
+		t.ends[column+1] += t.ends[column]
+	}
+	t.rows, t.entries = slices.Grow(t.rows[:0], m.Cols), slices.Grow(t.entries[:0], t.ends[m.Cols])[:t.ends[m.Cols]]
+	for column := range m.Cols {
+		t.rows = append(t.rows, t.entries[t.ends[column]:t.ends[column+1]])
 	}
 	for i, row := range m.Rows {
 		for _, e := range row {
-			t.Rows[e.Index] = append(t.Rows[e.Index], Entry{int32(i), e.Value})
+			t.entries[t.ends[e.Index]] = Entry{int32(i), e.Value}
+			t.ends[e.Index]++
 		}
 	}
-	return t
+	return Matrix{t.rows, len(m.Rows)}
 }
 
 // combine returns the sum of m's rows, weighted by v.

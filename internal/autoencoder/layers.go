@@ -1,0 +1,167 @@
+package autoencoder
+
+import (
+	"math"
+
+	"github.com/sottodb/sotto/internal/lexical"
+	"github.com/sottodb/sotto/internal/parallel"
+	"github.com/sottodb/sotto/internal/tensor"
+)
+
+// parameters are weights, and the way that they follow their gradient.
+type parameters struct {
+	tensor.Matrix
+	rate float32
+	// squares is nil for plain descent. For Adagrad it has one sum for each row, which
+	// needs no memory to speak of and lets a rare word learn as fast as a common one.
+	squares []float32
+}
+
+func (p *parameters) descend(row int, gradient []float32) {
+	rate := p.rate
+	if p.squares != nil {
+		p.squares[row] += tensor.Dot(gradient, gradient)
+		rate /= float32(math.Sqrt(float64(p.squares[row] + Eps)))
+	}
+	tensor.AddScaled(p.Row(row), gradient, -rate)
+}
+
+// An embedding is the first layer. Its input is sparse, and it has a row for each word.
+type embedding struct {
+	parameters
+	output tensor.Matrix
+	byWord lexical.Transposer
+}
+
+func (e *embedding) forward(texts []lexical.Vector) tensor.Matrix {
+	reset(&e.output, len(texts), e.Cols)
+	inRuns(len(texts), 16, func(first, end int) {
+		for i := first; i < end; i++ {
+			texts[i].AddProduct(e.output.Row(i), e.Matrix)
+		}
+	})
+	return e.output
+}
+
+// backward touches only the rows of the words that the texts have.
+func (e *embedding) backward(texts []lexical.Vector, gradient tensor.Matrix) {
+	byWord := e.byWord.Transpose(lexical.Matrix{Rows: texts, Cols: e.Rows})
+	inRuns(e.Rows, 256, func(first, end int) {
+		sum := make([]float32, e.Cols)
+		for word := first; word < end; word++ {
+			if uses := byWord.Rows[word]; len(uses) > 0 {
+				clear(sum)
+				uses.AddProduct(sum, gradient)
+				e.descend(word, sum)
+			}
+		}
+	})
+}
+
+// A layer works on a row for each text. Its results are valid until it is used again.
+type layer interface {
+	forward(input tensor.Matrix) tensor.Matrix
+	// backward takes the gradient by the last output, which it may overwrite. It
+	// updates the layer, and returns the gradient by the input.
+	backward(gradient tensor.Matrix) tensor.Matrix
+}
+
+// A stack is layers in turn.
+type stack []layer
+
+func (s stack) forward(x tensor.Matrix) tensor.Matrix {
+	for _, l := range s {
+		x = l.forward(x)
+	}
+	return x
+}
+
+func (s stack) backward(gradient tensor.Matrix) tensor.Matrix {
+	for i := range s {
+		gradient = s[len(s)-1-i].backward(gradient)
+	}
+	return gradient
+}
+
+// A linear layer has a row for each input.
+type linear struct {
+	parameters
+	input, inputT, output, byInput, byWeights tensor.Matrix
+	packed                                    tensor.Packed
+}
+
+func (l *linear) forward(input tensor.Matrix) tensor.Matrix {
+	l.input = input
+	l.packed.Pack(l.Matrix)
+	return product(&l.output, input, &l.packed, l.Cols)
+}
+
+func (l *linear) backward(gradient tensor.Matrix) tensor.Matrix {
+	l.packed.PackTransposed(l.Matrix)
+	product(&l.byInput, gradient, &l.packed, l.Rows)
+	l.packed.Pack(gradient)
+	product(&l.byWeights, transpose(&l.inputT, l.input), &l.packed, l.Cols)
+	for i := range l.Rows {
+		l.descend(i, l.byWeights.Row(i))
+	}
+	return l.byInput
+}
+
+// tanh is all but linear near zero, so a deep network can start as a shallow one.
+type tanh struct{ output tensor.Matrix }
+
+func (t *tanh) forward(input tensor.Matrix) tensor.Matrix {
+	reset(&t.output, input.Rows, input.Cols)
+	for i := range input.Rows {
+		tensor.AddScaled(t.output.Row(i), input.Row(i), 2)
+	}
+	tensor.Sigmoid(t.output.Data)
+	for i, y := range t.output.Data {
+		t.output.Data[i] = 2*y - 1
+	}
+	return t.output
+}
+
+func (t *tanh) backward(gradient tensor.Matrix) tensor.Matrix {
+	for i, y := range t.output.Data {
+		gradient.Data[i] *= 1 - y*y
+	}
+	return gradient
+}
+
+// reset makes m zeros of a shape, in its own memory.
+func reset(m *tensor.Matrix, rows, cols int) {
+	m.Resize(rows, cols)
+	clear(m.Data)
+}
+
+// product sets dst to a·b, which has cols columns, and returns it.
+func product(dst *tensor.Matrix, a tensor.Matrix, b *tensor.Packed, cols int) tensor.Matrix {
+	reset(dst, a.Rows, cols)
+	tensor.MulAdd(*dst, a, b)
+	return *dst
+}
+
+// transpose sets dst to the transpose of m, and returns it.
+func transpose(dst *tensor.Matrix, m tensor.Matrix) tensor.Matrix {
+	dst.Resize(m.Cols, m.Rows)
+	data, i := dst.Data, 0
+	for ; i+4 <= m.Rows; i += 4 {
+		r0, r1, r2, r3 := m.Row(i), m.Row(i+1), m.Row(i+2), m.Row(i+3)
+		for j := range r0 {
+			line := (*[4]float32)(data[j*m.Rows+i:])
+			line[0], line[1], line[2], line[3] = r0[j], r1[j], r2[j], r3[j]
+		}
+	}
+	for ; i < m.Rows; i++ {
+		for j, x := range m.Row(i) {
+			data[j*m.Rows+i] = x
+		}
+	}
+	return *dst
+}
+
+// inRuns shares the numbers below n among the cores, a run at a time.
+func inRuns(n, run int, work func(first, end int)) {
+	parallel.Each((n+run-1)/run, func(i int) { work(i*run, min((i+1)*run, n)) })
+}
