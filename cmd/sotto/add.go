@@ -5,43 +5,60 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sottodb/sotto"
+	"github.com/sottodb/sotto/encode"
+	"github.com/sottodb/sotto/internal/corpus"
 	"github.com/sottodb/sotto/internal/input"
 	"github.com/sottodb/sotto/internal/table"
 )
 
 func (a *app) addCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "add NAME FILE...",
+		Use:   "add NAME FILE|FOLDER...",
 		Short: "Add or replace records",
-		Long: `Add the rows of files, or of standard input as "-": all of them, or none. The
-collection is created on first use. A row replaces the record with its id, and a
-row without an id gets the next unused number.
+		Long: `Add documents, pictures, or the rows of files or of standard input as "-", in one
+write. The collection is created on first use.
 
-Vectors come from .npy, .npz, .fvecs, .bvecs, Parquet, JSON, JSON Lines, CSV or TSV,
-gzipped or not. With --label the files are tables: the first add fits a schema that
-turns their columns into vectors, and the metric is l2 unless --metric says otherwise.
+Text, Markdown, HTML and PDF are cut into passages. JPEG, PNG, WebP and GIF are stored
+as thumbnails. Adding a folder again takes in what changed, and removes what is gone.
+The encoder is minilm for text and dinov2 for pictures, unless --encoder says otherwise.
 
-A line of JSON Lines is {"id": "a", "vector": [1, 2], "metadata": {}, "document": ""}.`,
-		Example: `  sotto add notes notes.jsonl
+Rows come from .npy, .npz, .fvecs, .bvecs, Parquet, JSON, JSON Lines, CSV or TSV, gzipped
+or not. A row replaces the record with its id, and one without gets the next unused number.
+A line of JSON Lines is {"id": "a", "vector": [1, 2], "metadata": {}, "document": ""}, or
+a text to encode: {"_id": "a", "title": "", "text": ""}.
+
+With --text the files are tables with a column of text. With --label alone they are
+tables of features: the first add fits a schema that turns their columns into vectors,
+and the metric is l2 unless --metric says otherwise.`,
+		Example: `  sotto add notes ./folder
+  sotto add photos ./pictures --int8
+  sotto add papers corpus.jsonl --encoder autoencoder
+  sotto add tickets tickets.csv --text body --id number
   sotto add faces faces.npy --metric l2 --ids ids.txt --labels names.txt
   sotto add tumours train.csv --label diagnosis --id patient`,
 		Args: takesName(2, many),
 	}
-	settings, tables := settingsFlags(cmd), tableFlags(cmd)
-	var options input.Options
-	cmd.Flags().Func("ids", "a `FILE` with each row's id, one a line", setText(&options.IDs))
-	cmd.Flags().Func("labels", "a `FILE` with each row's metadata field \"label\", one a line", setText(&options.Labels))
+	j := &addition{app: a, settings: settingsFlags(cmd), tables: tableFlags(cmd), spec: a.encoderFlags(cmd)}
+	textFlag(cmd, &j.text)
+	cmd.Flags().Func("ids", "a `FILE` with each row's id, one a line", setText(&j.vectors.IDs))
+	cmd.Flags().Func("labels", "a `FILE` with each row's metadata field \"label\", one a line", setText(&j.vectors.Labels))
+	cmd.PreRunE = func(*cobra.Command, []string) error { return checkSpec(*j.spec) }
 	cmd.RunE = a.do(func(ctx context.Context, args []string) error {
-		job := addition{a, args[0], args[1:], *settings, *tables, options}
-		if err := job.checkFiles(); err != nil {
+		j.name, j.paths = args[0], args[1:]
+		if err := j.findFiles(ctx); err != nil {
 			return err
 		}
-		return a.withCollection(ctx, job.name, mayCreate, func(c *sotto.Collection) error { return job.run(ctx, c) })
+		return a.withCollection(ctx, j.name, mayCreate, func(c *sotto.Collection) error {
+			j.collection = c
+			return j.run(ctx)
+		})
 	})
 	return cmd
 }
@@ -51,15 +68,26 @@ type addition struct {
 	*app
 	name     string
 	paths    []string
-	settings sotto.Settings
-	tables   table.Options
+	settings *sotto.Settings
+	spec     *encode.Spec
+	tables   *table.Options
+	text     string
 	vectors  input.Options
+
+	// listing is set if the paths are folders, documents or pictures.
+	listing    *corpus.Listing
+	collection *sotto.Collection
+	// current is zero for a collection that does not exist.
+	current sotto.Settings
 }
 
-// checkFiles finds a mistyped name before a first key is made. It leaves pipes unread.
-func (j addition) checkFiles() error {
+// findFiles finds a mistyped name before a first key is made. It leaves pipes unread.
+func (j *addition) findFiles(ctx context.Context) error {
+	if slices.ContainsFunc(j.paths, corpus.Takes) {
+		return j.list(ctx)
+	}
 	for _, path := range j.paths {
-		if info, err := os.Stat(path); path != "-" && (err != nil || info.IsDir() || info.Mode().IsRegular()) {
+		if info, err := os.Stat(path); path != "-" && (err != nil || info.Mode().IsRegular()) {
 			if _, err := input.Open([]string{path}, input.Options{}); err != nil {
 				return err
 			}
@@ -68,74 +96,119 @@ func (j addition) checkFiles() error {
 	return nil
 }
 
-func (j addition) run(ctx context.Context, c *sotto.Collection) error {
-	current, err := c.Settings(ctx)
-	if err != nil && !errors.Is(err, sotto.ErrNotFound) {
+func (j *addition) run(ctx context.Context) (err error) {
+	if j.current, err = j.collection.Settings(ctx); err != nil && !errors.Is(err, sotto.ErrNotFound) {
 		return err
 	}
-	j.settings.Metric = cmp.Or(j.settings.Metric, current.Metric)
-	schema, err := schemaOf(current)
+	j.settings.Metric = cmp.Or(j.settings.Metric, j.current.Metric)
+	schema, err := schemaOf(j.current)
 	switch {
 	case err != nil:
 		return err
+	case schema != nil && (j.listing != nil || j.text != "" || j.choosesEncoder()):
+		return errors.New("the collection takes tables through its schema, and has no encoder of text or pictures")
+	case j.listing != nil:
+		return j.addFiles(ctx)
+	case j.text != "":
+		return j.addTextColumn(ctx)
 	case schema != nil || j.tables.Label != "":
-		j.settings.Encoder = current.Encoder
-		return j.addTables(ctx, c, schema)
-	case shapesSchema(j.tables):
-		return wrongCall("--id, --scale, --keep, --ignore and --categorical are for tables, which need --label")
+		return j.addTables(ctx, schema)
+	case shapesSchema(*j.tables):
+		return wrongCall("--id, --scale, --keep, --ignore and --categorical are for tables, which need --label or --text")
 	}
-	reader, err := openInput(ctx, j.paths, j.vectors)
+	rows, err := openInput(ctx, j.paths, j.vectors)
 	if err != nil {
 		return err
 	}
-	return j.add(ctx, c, reader)
+	return j.addRows(ctx, rows)
 }
 
 // addTables fits a schema if there is none.
-func (j addition) addTables(ctx context.Context, c *sotto.Collection, schema *table.Schema) error {
-	if j.vectors.IDs != "" || j.vectors.Labels != "" {
-		return errLabelsForTable
+func (j *addition) addTables(ctx context.Context, schema *table.Schema) error {
+	if j.choosesEncoder() || describeEncoder(j.current) != nil {
+		return errors.New("an encoder takes a table's text: name its column with --text")
 	}
-	rows, err := openTables(ctx, j.paths)
+	rows, err := j.openTables(ctx)
 	if err != nil {
 		return err
 	}
 	defer rows.close()
-	if schema == nil {
-		schema, err = j.fit(ctx, j.tables, &j.settings, rows.tables)
+	if j.settings.Encoder = j.current.Encoder; schema == nil {
+		schema, err = j.fit(ctx, *j.tables, j.settings, rows.tables)
 	} else {
-		err = agrees(j.tables, schema)
+		err = agrees(*j.tables, schema)
 	}
 	if err != nil {
 		return err
 	}
 	rows.Encoder = table.Encoder{Schema: schema, NeedLabel: true, NeedID: true}
 	defer j.reportOddCells(rows)
-	return j.add(ctx, c, rows)
+	return j.addRows(ctx, rowSource{rows})
 }
 
-func (j addition) add(ctx context.Context, c *sotto.Collection, rows source) error {
-	added, err := addRows(ctx, c, j.settings, rows)
+func (j *addition) addTextColumn(ctx context.Context) error {
+	if j.tables.Scale != "" || j.tables.Keep != nil {
+		return wrongCall("--scale and --keep are for tables of features, not for --text")
+	}
+	rows, err := j.openTables(ctx)
+	if err != nil {
+		return err
+	}
+	defer rows.close()
+	rows.text, rows.options = j.text, *j.tables
+	return j.addRows(ctx, rowSource{rows})
+}
+
+func (j *addition) openTables(ctx context.Context) (*tableSource, error) {
+	if j.vectors != (input.Options{}) {
+		return nil, errLabelsForTable
+	}
+	return openTables(ctx, j.paths)
+}
+
+// addRows looks at the first row, since a text there calls for an encoder.
+func (j *addition) addRows(ctx context.Context, rows source) (err error) {
+	next, stop := iter.Pull2(rows.Items(ctx))
+	defer stop()
+	first, failure, more := next()
+	if failure != nil {
+		return failure
+	} else if !more {
+		return errors.New("the input has no rows")
+	}
+	items := func(yield func(corpus.Item, error) bool) {
+		for item := first; more && yield(item, failure); {
+			item, failure, more = next()
+		}
+	}
+	var added sotto.Added
+	if first.IsText() || j.choosesEncoder() || describeEncoder(j.current) != nil {
+		var encoder *encode.Encoder
+		if encoder, err = j.encoder(ctx, encode.MiniLM); err != nil {
+			return err
+		}
+		added, err = j.writeEncoded(ctx, encoder, items, rows.Progress)
+	} else {
+		added, err = j.write(ctx, refuseTexts(items), rows.Progress)
+	}
 	if err == nil {
-		j.reportAdded(j.name, j.settings, added)
+		j.reportAdded(j.name, *j.settings, added)
 	}
 	return err
 }
 
-func addRows(ctx context.Context, c *sotto.Collection, settings sotto.Settings, reader source) (sotto.Added, error) {
-	defer showProgress(reader.Progress)()
-	added, err := c.AddFrom(ctx, settings, func(yield func(sotto.Record, error) bool) {
-		for row, err := range reader.Rows() {
-			if !yield(sotto.Record(row), err) {
+func (j *addition) write(ctx context.Context, items corpus.Items, progress func() (int64, int64)) (sotto.Added, error) {
+	defer j.showProgress(encode.Task{Name: "Adding", InBytes: true, Done: progress})()
+	var at input.Position
+	added, err := j.collection.Write(ctx, *j.settings, func(yield func(sotto.Change, error) bool) {
+		for item, err := range items {
+			if at = item.At; !yield(item.Change, err) {
 				return
 			}
 		}
 	})
 	if invalid, ok := errors.AsType[*sotto.RecordError](err); ok {
-		return added, fmt.Errorf("%v: %w", reader.Position(), invalid.Err)
-	}
-	if err == nil && added.Count == 0 {
-		err = errors.New("the input has no rows")
+		return added, fmt.Errorf("%v: %w", at, invalid.Err)
 	}
 	return added, err
 }

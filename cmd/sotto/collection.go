@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sottodb/sotto"
+	"github.com/sottodb/sotto/encode"
 )
 
 func (a *app) createCommand() *cobra.Command {
@@ -16,12 +17,26 @@ func (a *app) createCommand() *cobra.Command {
 		Short: "Create an empty collection",
 		Long: `Create an empty collection. Its settings are fixed, and its dimension will be that
 of its first record. The server sees its name.`,
-		Example: "  sotto create faces --metric l2 --filterable site,year",
-		Args:    takesName(1, 1),
+		Example: `  sotto create faces --metric l2 --filterable site,year
+  sotto create notes --encoder e5 --int8`,
+		Args: takesName(1, 1),
 	}
-	settings := settingsFlags(cmd)
+	settings, spec := settingsFlags(cmd), a.encoderFlags(cmd)
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *spec != (encode.Spec{}) && spec.Name == "" {
+			return wrongCall("an encoder's options need --encoder")
+		}
+		return checkSpec(*spec)
+	}
 	cmd.RunE = a.do(func(ctx context.Context, args []string) error {
 		return a.withCollection(ctx, args[0], mayCreate, func(c *sotto.Collection) error {
+			if spec.Name != "" {
+				encoder, err := encode.New(ctx, *spec, a.encodeOptions())
+				if err != nil {
+					return err
+				}
+				settings.Encoder = encoder.Sealed()
+			}
 			if err := c.Create(ctx, *settings); err != nil {
 				return err
 			}
@@ -33,7 +48,11 @@ of its first record. The server sees its name.`,
 }
 
 func (a *app) reportCreated(name string, settings sotto.Settings) {
-	a.say("Created collection %s (%s) in %s.", name, cmp.Or(settings.Metric, sotto.Cosine), a.store())
+	kind := string(cmp.Or(settings.Metric, sotto.Cosine))
+	if encoder := describeEncoder(settings); encoder != nil {
+		kind += ", " + encoder.Name
+	}
+	a.say("Created collection %s (%s) in %s.", name, kind, a.store())
 }
 
 func (a *app) dropCommand() *cobra.Command {
@@ -71,6 +90,7 @@ type infoJSON struct {
 	Format     int          `json:"format"`
 	Owner      string       `json:"owner"`
 	Recipients []string     `json:"recipients"`
+	*encode.Description
 }
 
 func (a *app) infoCommand() *cobra.Command {
@@ -88,7 +108,7 @@ func (a *app) infoCommand() *cobra.Command {
 		}
 		if *asJSON {
 			return a.printJSON(infoJSON{args[0], i.Metric, i.Dimension, i.Filterable, i.Count, i.Indexed, i.IndexBytes,
-				i.Segments, i.Version, i.Epoch, i.Format, i.Owner, i.Recipients})
+				i.Segments, i.Version, i.Epoch, i.Format, i.Owner, i.Recipients, describeEncoder(i.Settings)})
 		}
 		return a.printTable(infoRows(args[0], i))
 	})
@@ -101,6 +121,9 @@ func infoRows(name string, i sotto.Info) (rows [][]string) {
 	add("metric", i.Metric)
 	add("dimension", i.Dimension)
 	add("filterable", filterableText(i.Settings))
+	if encoder := describeEncoder(i.Settings); encoder != nil {
+		add("encoder", encoder)
+	}
 	add("records", i.Count)
 	add("indexed", i.Indexed)
 	add("index size", byteSize(i.IndexBytes))

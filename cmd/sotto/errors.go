@@ -10,6 +10,7 @@ import (
 	"connectrpc.com/connect/v2"
 
 	"github.com/sottodb/sotto"
+	"github.com/sottodb/sotto/encode"
 	"github.com/sottodb/sotto/server"
 )
 
@@ -49,6 +50,8 @@ func hintFor(err error) string {
 		return "`sotto check` shows what is damaged"
 	case errors.Is(err, server.ErrPlainHTTP):
 		return "use TLS, or pass --allow-plain-http"
+	case errors.Is(err, encode.ErrNoEndpoint):
+		return "give --endpoint or SOTTO_ENDPOINT"
 	case errors.Is(err, server.ErrExists):
 		return "--replace overwrites it"
 	case errors.Is(err, syscall.ECONNREFUSED):

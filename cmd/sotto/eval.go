@@ -17,29 +17,50 @@ import (
 
 func (a *app) evalCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "eval NAME FILE",
-		Short: "Measure predictions against a file's own labels",
+		Use:   "eval NAME (FILE | --queries FILE --qrels FILE)",
+		Short: "Measure predictions against labels, or search against judgments",
 		Long: `Predict as predict does, and compare with the rows' labels: accuracy, precision,
-recall, F1 and a confusion matrix or, with --regress, RMSE and R².`,
+recall, F1 and a confusion matrix or, with --regress, RMSE and R².
+
+With --queries and --qrels, measure the encrypted search: nDCG@10, MAP, and precision,
+recall and F1 of the first k hits (default 10). For texts, TF-IDF, BM25 and LSI on the
+decrypted documents stand beside it.`,
 		Example: `  sotto eval tumours test.csv --plot confusion.png
-  sotto eval faces probes.npy --labels names.txt -k 1 --json`,
-		Args: takesName(2, 2),
+  sotto eval faces probes.npy --labels names.txt -k 1 --json
+  sotto eval papers --queries queries.jsonl --qrels qrels.tsv`,
+		Args: takesName(1, 2),
 	}
-	var file queryFile
-	var picture string
-	options, asJSON := knnFlags(cmd), jsonFlag(cmd)
+	var picture, qrels string
+	options, file, asJSON := knnFlags(cmd), a.queryFlags(cmd), jsonFlag(cmd)
+	cmd.Flags().Func("queries", queriesUsage, setText(&file.path))
+	cmd.Flags().Func("qrels", "a `FILE` of relevance judgments: query, document and score", setText(&qrels))
+	cmd.Flags().Func("label", "with --text, the `COLUMN` of the labels", setText(&file.columns.Label))
 	cmd.Flags().Func("labels", "a `FILE` with each vector's label, one a line", setText(&file.labels))
 	cmd.Flags().Func("plot", "also draw the result in this .png, .svg or .pdf `FILE`", func(text string) error {
 		picture = text
 		return chart.CheckName(text)
 	})
+	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
+		switch judged := len(args) == 1; {
+		case (qrels != "") != judged || (file.path != "") != judged:
+			return wrongCall("give either a file of labelled rows, or --queries and --qrels")
+		case judged && slices.ContainsFunc([]string{"weights", "regress", "labels", "label", "plot"}, cmd.Flags().Changed):
+			return wrongCall("--weights, --regress, --labels, --label and --plot are for predictions, not for --qrels")
+		case judged && !cmd.Flags().Changed("k"):
+			options.K = 10
+		}
+		return nil
+	}
 	cmd.RunE = a.onCollection(func(ctx context.Context, c *sotto.Collection, args []string) error {
+		if qrels != "" {
+			return a.evalRetrieval(ctx, c, *file, qrels, options.K, *asJSON)
+		}
 		file.path, file.check = args[1], func(row input.Row) error {
 			_, err := knn.Truth(row.Metadata, options.Regress)
 			return err
 		}
 		var outcomes []knn.Outcome
-		err := a.eachPrediction(ctx, c, *options, file, func(row input.Row, p knn.Prediction) error {
+		err := a.eachPrediction(ctx, c, *options, *file, func(row input.Row, p knn.Prediction) error {
 			truth, err := knn.Truth(row.Metadata, options.Regress)
 			outcomes = append(outcomes, knn.Outcome{Truth: truth, Predicted: p})
 			return err

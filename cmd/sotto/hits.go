@@ -2,9 +2,12 @@ package main
 
 import (
 	"fmt"
+	"maps"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/sottodb/sotto"
+	"github.com/sottodb/sotto/internal/corpus"
 	"github.com/sottodb/sotto/internal/input"
 )
 
@@ -68,8 +71,39 @@ func (s *search) printHitsTable(queries []input.Row, found [][]sotto.Hit) error 
 	rows := [][]string{row("QUERY", "ID", measure, shown.titles())}
 	for i, hits := range found {
 		for _, hit := range hits {
+			if s.encoder != nil {
+				hit.Metadata = withoutBookkeeping(hit.Record)
+			}
 			rows = append(rows, row(queries[i].ID, hit.ID, fmt.Sprintf("%.4f", hit.Score), shown.cells(hit.Record)))
 		}
 	}
 	return s.printTable(rows)
+}
+
+// withoutBookkeeping leaves out the fields of a file's record that tell a reader nothing new.
+func withoutBookkeeping(r sotto.Record) map[string]any {
+	metadata := maps.Clone(r.Metadata)
+	if _, ok := corpus.FileOf(r.ID); ok {
+		delete(metadata, corpus.FileField)
+		delete(metadata, corpus.DigestField)
+	}
+	return metadata
+}
+
+// printPassages sets each text under its hit, since a table has no room for it.
+func (s *search) printPassages(queries []input.Row, found [][]sotto.Hit) error {
+	for i, hits := range found {
+		if s.several {
+			s.print("Query %s", queries[i].ID)
+			s.print("")
+		}
+		for _, hit := range hits {
+			s.print("%.4f  %s  %s", hit.Score, hit.ID, metadataCell(withoutBookkeeping(hit.Record)))
+			for line := range strings.Lines(hit.Document) {
+				s.print("%s", strings.TrimRight("    "+strings.ReplaceAll(line, "\t", "    "), " \r\n"))
+			}
+			s.print("")
+		}
+	}
+	return nil
 }

@@ -50,20 +50,21 @@ func (a *app) predictCommand() *cobra.Command {
 		Use:   "predict NAME FILE",
 		Short: "Predict each row's label from its nearest records",
 		Long: `Classify each row of a file by the labels of its nearest records, or regress. The
-file is a table if the collection was made from one, and otherwise vectors. A tied
-vote goes to the label that sorts first. The server learns neither rows, labels,
-neighbours nor predictions.`,
+file holds what the collection was made from: a table, texts, vectors, or pictures in
+a folder. A tied vote goes to the label that sorts first. The server learns neither
+rows, labels, neighbours nor predictions.`,
 		Example: `  sotto add tumours train.csv --label diagnosis
   sotto predict tumours new.csv -k 7 --weights distance`,
 		Args: takesName(2, 2),
 	}
-	options, asJSON := knnFlags(cmd), jsonFlag(cmd)
+	options, file, asJSON := knnFlags(cmd), a.queryFlags(cmd), jsonFlag(cmd)
 	cmd.RunE = a.onCollection(func(ctx context.Context, c *sotto.Collection, args []string) error {
 		line := struct {
 			Row        int `json:"row"`
 			Prediction any `json:"prediction"`
 		}{Row: -1}
-		return a.eachPrediction(ctx, c, *options, queryFile{path: args[1]}, func(row input.Row, p knn.Prediction) error {
+		file.path = args[1]
+		return a.eachPrediction(ctx, c, *options, *file, func(row input.Row, p knn.Prediction) error {
 			line.Row++
 			if line.Prediction = p.Label; options.Regress {
 				line.Prediction, p.Label = p.Value, strconv.FormatFloat(p.Value, 'g', 8, 64)

@@ -7,31 +7,36 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
+
+	"github.com/sottodb/sotto/encode"
 )
 
 // showProgress draws a bar, if standard error is a terminal, until stop is called.
-// A total of 0 is unknown.
-func showProgress(progress func() (bytes, total int64)) (stop func()) {
+// Messages meanwhile appear above it.
+func (c *console) showProgress(task encode.Task) (stop func()) {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
 		return func() {}
 	}
 	style, amount := mpb.BarFillerBuilder(mpb.BarStyle()), decor.CountersKibiByte("% .1f of % .1f")
-	_, total := progress()
-	if total == 0 {
+	if _, total := task.Done(); !task.InBytes {
+		amount = decor.Percentage()
+	} else if total == 0 {
 		style, amount = mpb.SpinnerStyle().PositionLeft(), decor.CurrentKibiByte("% .1f")
 	}
-	display := mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
-	// A total given only now does not end the bar, which stays until the write is done.
-	bar := display.New(0, style, mpb.PrependDecorators(decor.Name("Adding")), mpb.AppendDecorators(amount))
-	bar.SetTotal(total, false)
+	display, messages := mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40)), c.messages
+	// A total given only later does not end the bar, which stays until the work is done.
+	bar := display.New(0, style, mpb.PrependDecorators(decor.Name(printable(task.Name))), mpb.AppendDecorators(amount))
 	go func() {
 		for ticks := time.Tick(100 * time.Millisecond); !bar.Aborted(); <-ticks {
-			bytes, _ := progress()
-			bar.SetCurrent(bytes)
+			done, total := task.Done()
+			bar.SetTotal(total, false)
+			bar.SetCurrent(done)
 		}
 	}()
+	c.messages = display
 	return func() {
 		bar.Abort(true)
 		display.Wait()
+		c.messages = messages
 	}
 }

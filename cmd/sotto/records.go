@@ -36,7 +36,7 @@ type columns struct{ vector, document bool }
 func (c columns) titles() []string { return c.pick("METADATA", "VECTOR", "DOCUMENT") }
 
 func (c columns) cells(r sotto.Record) []string {
-	return c.pick(metadataCell(r.Metadata), vectorCell(r.Vector), r.Document)
+	return c.pick(metadataCell(r.Metadata), vectorCell(r.Vector), documentCell(r.Document))
 }
 
 func (c columns) pick(metadata, vector, document string) []string {
@@ -56,6 +56,13 @@ func metadataCell(metadata map[string]any) string {
 	}
 	line, _ := input.AppendLine(nil, metadata) // it was decoded from JSON
 	return strings.TrimSuffix(string(line), "\n")
+}
+
+func documentCell(document string) string {
+	if strings.HasPrefix(document, "\xff\xd8\xff") {
+		return "(a JPEG of " + byteSize(int64(len(document))) + ")"
+	}
+	return document
 }
 
 func vectorCell(vector []float32) string {

@@ -17,6 +17,7 @@ type app struct {
 	storeFlag, keyFlag, caFlag  string
 	owners                      []string
 	allowPlainHTTP, revealReads bool
+	endpointFlag, modelFolder   string
 
 	// key is set once a command has opened a collection.
 	key *sotto.Key
@@ -33,8 +34,8 @@ or results, and cannot alter an answer unnoticed.
 
 A store is a folder or a server. For a server, set SOTTO_TOKEN to its access token.`,
 		Example: `  sotto demo
-  sotto add notes vectors.npy
-  sotto search notes --vector 0.1,0.7,0.2 -k 5`,
+  sotto add notes ./folder
+  sotto search notes "side effects of statins" --documents`,
 		Version:       version(),
 		Args:          cobra.ArbitraryArgs,
 		RunE:          needsSubcommand,

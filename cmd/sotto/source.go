@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,43 +12,71 @@ import (
 	"os"
 
 	"github.com/sottodb/sotto"
+	"github.com/sottodb/sotto/internal/corpus"
 	"github.com/sottodb/sotto/internal/input"
 	"github.com/sottodb/sotto/internal/table"
 )
 
-// A source is the rows of some files, as the vectors of one collection.
+// A source is the records of some files.
 type source interface {
+	Items(context.Context) corpus.Items
+	Progress() (read, total int64)
+}
+
+// A rowReader is a reader of the package input.
+type rowReader interface {
 	Rows() iter.Seq2[input.Row, error]
 	Position() input.Position
 	Progress() (read, total int64)
 }
 
-// An encoding is what the command seals with a collection, as its Encoder.
+type rowSource struct{ rowReader }
+
+func (s rowSource) Items(ctx context.Context) corpus.Items {
+	return func(yield func(corpus.Item, error) bool) {
+		for row, err := range s.Rows() {
+			if err := cmp.Or(context.Cause(ctx), err); err != nil {
+				yield(corpus.Item{}, err)
+				return
+			}
+			if !yield(corpus.Item{Change: sotto.Change{Record: sotto.Record(row)}, At: s.Position()}, nil) {
+				return
+			}
+		}
+	}
+}
+
+// An encoding is what a collection of tables has as its Encoder.
 type encoding struct {
 	Table *table.Schema `json:"table"`
 }
 
-// schemaOf returns nil for a collection that takes vectors.
+// schemaOf returns nil for a collection that takes no tables.
 func schemaOf(settings sotto.Settings) (*table.Schema, error) {
 	var e encoding
 	if len(settings.Encoder) == 0 {
 		return nil, nil
 	}
-	if err := json.Unmarshal(settings.Encoder, &e); err != nil {
+	// Trained weights may follow the first value.
+	if err := json.NewDecoder(bytes.NewReader(settings.Encoder)).Decode(&e); err != nil {
 		return nil, fmt.Errorf("the collection has an encoder that this command cannot read: %w", err)
 	}
 	return e.Table, nil
 }
 
-// openInput opens files of vectors.
-func openInput(ctx context.Context, paths []string, options input.Options) (*input.Reader, error) {
+// openInput opens files of records.
+func openInput(ctx context.Context, paths []string, options input.Options) (source, error) {
 	options.Stdin = standardInput(ctx)
-	return input.Open(paths, options)
+	reader, err := input.Open(paths, options)
+	return rowSource{reader}, err
 }
 
-// A tableSource encodes tables, one after another.
+// A tableSource reads tables, one after another: through a schema or, if a column is
+// named, as its texts.
 type tableSource struct {
 	table.Encoder
+	text    string
+	options table.Options
 	tables  []*input.Table
 	current *input.Table
 }
@@ -75,7 +105,11 @@ func (s *tableSource) Rows() iter.Seq2[input.Row, error] {
 	return func(yield func(input.Row, error) bool) {
 		s.Unseen, s.Clamped = table.Tally{}, table.Tally{}
 		for _, s.current = range s.tables {
-			for row, err := range s.Encoder.Rows(s.current) {
+			rows := s.Encoder.Rows(s.current)
+			if s.text != "" {
+				rows = table.Texts(s.current, s.text, s.options)
+			}
+			for row, err := range rows {
 				if !yield(row, err) {
 					return
 				}

@@ -27,6 +27,10 @@ func tableFlags(cmd *cobra.Command) *table.Options {
 	return o
 }
 
+func textFlag(cmd *cobra.Command, column *string) {
+	cmd.Flags().Func("text", "read tables, whose `COLUMN` of this name is the text to encode", setText(column))
+}
+
 // shapesSchema reports whether a table flag other than --label was given.
 func shapesSchema(o table.Options) bool {
 	return o.ID != "" || o.Scale != "" || len(o.Keep)+len(o.Ignore)+len(o.Categorical) > 0

@@ -42,6 +42,12 @@ func extension(path string) string {
 	return filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
 }
 
+// Takes reports whether a path is standard input, or has the name of a file of rows.
+func Takes(path string) bool {
+	_, named := namedFormat(path)
+	return named || path == stdinPath
+}
+
 func namedFormat(path string) (format, bool) {
 	f, ok := formats[extension(path)]
 	return f, ok
