@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -53,9 +54,12 @@ func decodeHTML(data []byte) (string, error) {
 	if m := xmlEncoding.FindSubmatch(data[:min(len(data), 1<<10)]); m != nil {
 		contentType = "text/html; charset=" + string(m[1])
 	}
-	// The bare Windows1252 is the library's guess for a page that declares nothing. UTF-16
-	// is known by its mark alone, since editors change it and leave the declaration.
-	if e, name, _ := charset.DetermineEncoding(data, contentType); e != charmap.Windows1252 && !strings.HasPrefix(name, "utf-") {
+	e, name, _ := charset.DetermineEncoding(data, contentType)
+	// The bare Windows1252 is the library's guess for a page that declares nothing. Editors
+	// save old pages as UTF-8 and leave the declaration, and Latin text is hardly ever valid
+	// UTF-8 by chance.
+	asText := e == charmap.Windows1252 || strings.HasPrefix(name, "utf-") || name == "windows-1252" && utf8.Valid(data)
+	if !asText {
 		var err error
 		if data, err = e.NewDecoder().Bytes(data); err != nil {
 			return "", err
@@ -103,6 +107,8 @@ func (p *page) start(t html.Token) {
 	switch a := t.DataAtom; {
 	case isHeading(a) || a == atom.Title && len(p.headings) == 0 && p.text.Len() == 0:
 		p.startHeading()
+	case t.Data == "text": // a label in SVG
+		p.separate(wordSpace)
 	case a == atom.Br:
 		p.breakLine()
 	case a == atom.Sup: // 10⁹ is not 109

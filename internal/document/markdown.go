@@ -13,9 +13,11 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// maxNesting bounds lists and quotations, each level of which costs the parser a pass
-// over every line inside it.
-const maxNesting = 100
+// The parser spends time and memory on each line, for each list or quotation around it.
+const (
+	maxNesting       = 20
+	maxMarkdownLines = 2_000_000
+)
 
 var (
 	embeddedFile = regexp.MustCompile(`data:[\w.+/=;-]*;base64,[\w+/=%-]*`)
@@ -27,6 +29,9 @@ func readMarkdown(data []byte) (sheet, error) {
 	s, err := readText(data)
 	if err != nil {
 		return s, err
+	}
+	if strings.Count(s.text, "\n") > maxMarkdownLines {
+		return s, fmt.Errorf("the file has over %d lines of Markdown: split it", maxMarkdownLines)
 	}
 	s.text = embeddedFile.ReplaceAllLiteralString(s.text, "")
 	// The line that closes front matter would make a heading of it.

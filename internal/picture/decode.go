@@ -120,6 +120,9 @@ func (f format) read(data []byte) (img image.Image, err error) {
 	if img, err = f.decode(bytes.NewReader(data)); err != nil {
 		return nil, f.explain(err)
 	}
+	if planes, ok := img.(*image.YCbCr); ok {
+		smoothChroma(planes)
+	}
 	// A frame of an animation may cover only part of the canvas.
 	if whole := image.Rect(0, 0, config.Width, config.Height); img.Bounds() != whole {
 		canvas := image.NewRGBA(whole)

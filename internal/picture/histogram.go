@@ -30,7 +30,7 @@ const (
 // patterns and gradients. The image must not be empty.
 func Histogram(img image.Image) []float32 {
 	const n = histogramSide
-	small := viewOf(img).resize(n, n, image.Rect(0, 0, n, n))
+	small := viewOf(img).toward(n, n).resize(n, n, image.Rect(0, 0, n, n))
 	var (
 		grey     [n * n]int
 		colours  [colourBins]int

@@ -10,12 +10,12 @@ import (
 
 // Square scales an image so that its shorter side is shortest, and returns the side×side
 // pixels at its centre, where 0 < side ≤ shortest. They are those of Hugging Face's image
-// processors with Pillow's bicubic filter. The image must not be empty.
+// processors with Pillow's bicubic filter, to about a level. The image must not be empty.
 func Square(img image.Image, shortest, side int) *image.RGBA {
 	v := viewOf(img)
 	short := min(v.width, v.height)
 	w, h := shortest*v.width/short, shortest*v.height/short
-	return v.resize(w, h, image.Rect(0, 0, side, side).Add(image.Pt((w-side)/2, (h-side)/2)))
+	return v.toward(w, h).resize(w, h, image.Rect(0, 0, side, side).Add(image.Pt((w-side)/2, (h-side)/2)))
 }
 
 const thumbnailSide = 192
@@ -106,10 +106,9 @@ func cubic(x float64) float64 {
 func (v view) resize(w, h int, part image.Rectangle) *image.RGBA {
 	across, down := windows(v.width, w, part.Min.X, part.Dx()), windows(v.height, h, part.Min.Y, part.Dy())
 	left := across[0].start
-	row, narrow := make([]pixel, across[len(across)-1].end()-left), make([]pixel, len(across))
-	sums := make([]pixel, len(across)*len(down))
-	for y, first := down[0].start, 0; y < down[len(down)-1].end(); y++ {
-		v.read(row, left, y)
+	narrow, sums := make([]pixel, len(across)), make([]pixel, len(across)*len(down))
+	first := 0
+	for y, row := range v.rows(image.Rect(left, down[0].start, across[len(across)-1].end(), down[len(down)-1].end())) {
 		for x, win := range across {
 			narrow[x] = weigh(row[win.start-left:], win.weights).rounded()
 		}

@@ -3,6 +3,7 @@ package picture
 import (
 	"image"
 	"image/color"
+	"iter"
 )
 
 // A view shows an image turned, mirrored or thinned, and laid on white, without copying it.
@@ -48,7 +49,7 @@ func (v view) locate(x, y int) image.Point { return v.origin.Add(v.right.Mul(x))
 func (v view) ColorModel() color.Model { return color.RGBAModel }
 func (v view) Bounds() image.Rectangle { return image.Rect(0, 0, v.width, v.height) }
 
-// At is the plain twin of read.
+// At is the plain twin of read, though it may round a YCbCr colour the other way.
 func (v view) At(x, y int) color.Color {
 	if !image.Pt(x, y).In(v.Bounds()) {
 		return color.RGBA{}
@@ -62,12 +63,39 @@ func onWhite(r, g, b, a uint32) pixel {
 	return pixelOf(uint8((r+white)>>8), uint8((g+white)>>8), uint8((b+white)>>8))
 }
 
+// rows yields the rows of a part of the view, each valid until the next. Those of a
+// turned image are its source's columns, so they are read in tiles, to stay in the cache.
+func (v view) rows(part image.Rectangle) iter.Seq2[int, []pixel] {
+	return func(yield func(int, []pixel) bool) {
+		width, tile := part.Dx(), image.Pt(part.Dx(), 1)
+		if v.right.Y != 0 {
+			tile = image.Pt(128, 16)
+		}
+		band := make([]pixel, width*tile.Y)
+		for top := part.Min.Y; top < part.Max.Y; top += tile.Y {
+			height := min(tile.Y, part.Max.Y-top)
+			for x := 0; x < width; x += tile.X {
+				for y := range height {
+					v.read(band[y*width:][x:min(x+tile.X, width)], part.Min.X+x, top+y)
+				}
+			}
+			for y := range height {
+				if !yield(top+y, band[y*width:][:width]) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // read fills row with the pixels from (x, y) rightwards.
 func (v view) read(row []pixel, x, y int) {
 	p, step := v.locate(x, y), v.right
 	switch src := v.source.(type) {
 	case *image.YCbCr:
-		readYCbCr(row, src, p, step)
+		if !readYCbCr(row, src, p, step) {
+			readAny(row, src, p, step)
+		}
 	case *image.RGBA:
 		at, next := src.PixOffset(p.X, p.Y), 4*step.X+src.Stride*step.Y
 		for i := range row {
@@ -85,30 +113,19 @@ func (v view) read(row []pixel, x, y int) {
 			}
 			at += next
 		}
-	case image.RGBA64Image:
-		for i := range row {
-			row[i] = onWhite(src.RGBA64At(p.X, p.Y).RGBA())
-			p = p.Add(step)
-		}
 	default:
-		for i := range row {
-			row[i] = onWhite(src.At(p.X, p.Y).RGBA())
-			p = p.Add(step)
-		}
+		readAny(row, src, p, step)
 	}
 }
 
-func readYCbCr(row []pixel, src *image.YCbCr, p, step image.Point) {
-	// The colour changes only where a new chroma sample starts.
-	var dr, dg, db int32
-	luma, at, next, last := src.Y, src.YOffset(p.X, p.Y), step.X+src.YStride*step.Y, -1
+func readAny(row []pixel, src image.Image, p, step image.Point) {
+	direct, ok := src.(image.RGBA64Image) // which allocates nothing
 	for i := range row {
-		if c := src.COffset(p.X, p.Y); c != last {
-			cb, cr := int32(src.Cb[c])-128, int32(src.Cr[c])-128
-			dr, dg, db, last = 91881*cr, -22554*cb-46802*cr, 116130*cb, c
+		if ok {
+			row[i] = onWhite(direct.RGBA64At(p.X, p.Y).RGBA())
+		} else {
+			row[i] = onWhite(src.At(p.X, p.Y).RGBA())
 		}
-		y := int32(luma[at]) * 0x10101
-		row[i] = pixelOf(clip((y+dr)>>16), clip((y+dg)>>16), clip((y+db)>>16))
-		at, p = at+next, p.Add(step)
+		p = p.Add(step)
 	}
 }
