@@ -30,47 +30,42 @@ const (
 	maxBlobBytes = 64 << 20
 )
 
+var errUnserved = errors.New("the hub lists the file but does not serve it: try again later")
+
 // A transfer is one file's download, over as many requests as it takes.
 type transfer struct {
-	file        *durable.File
-	digest      string // as the hub states it: SHA-256 for LFS, or else git's SHA-1
-	lfs         hash.Hash
-	blob        []byte // kept, as git hashes the length first and the hub need not state it
-	limit       int64
-	done, total atomic.Int64
+	file   *durable.File
+	digest string // as the hub states it: SHA-256 for LFS, or else git's SHA-1
+	lfs    hash.Hash
+	blob   []byte // kept, as git hashes the length first and the hub need not state it
+	limit  int64
+	total  int64 // 0 if unknown
+	done   atomic.Int64
 }
 
 func (c *Client) download(ctx context.Context, source Source, file, path string) error {
 	var t transfer
-	partial := filepath.Join(c.CacheDir, source.Repo, "partial")
-	stop := func() {}
-	defer func() {
-		if stop(); t.file != nil {
-			t.file.Discard()
-		}
-	}()
-	receive := func(response *http.Response, body io.Reader) (err error) {
-		if t.file == nil {
-			if err := t.expect(response); err != nil {
-				return err
-			}
-			sweep(partial)
-			if t.file, err = durable.Create(path, partial); err != nil {
-				return err
-			}
-			if c.Progress != nil {
-				stop = c.Progress(file, func() (int64, int64) { return t.done.Load(), t.total.Load() })
-			}
-		}
-		return t.receive(response, body)
-	}
-	err := web.Retry(ctx, firstPause, func() error {
-		return c.get(ctx, "/"+source.Repo+"/resolve/"+source.Revision+"/"+file, t.done.Load(), receive)
-	})
+	address := "/" + source.Repo + "/resolve/" + source.Revision + "/" + file
+	// Some mirrors state the hash only in answer to HEAD.
+	err := web.Retry(ctx, firstPause, func() error { return c.ask(ctx, http.MethodHead, address, 0, t.expect) })
 	if errors.Is(err, errNotFound) {
 		return c.explainNotFound(ctx, source, file)
+	} else if err != nil {
+		return err
 	}
-	if err != nil {
+	partial := filepath.Join(c.CacheDir, source.Repo, "partial")
+	sweep(partial)
+	if t.file, err = durable.Create(path, partial); err != nil {
+		return err
+	}
+	defer t.file.Discard()
+	if c.Progress != nil {
+		defer c.Progress(file, func() (int64, int64) { return t.done.Load(), t.total })()
+	}
+	err = web.Retry(ctx, firstPause, func() error { return c.ask(ctx, http.MethodGet, address, t.done.Load(), t.receive) })
+	if errors.Is(err, errNoEntry) {
+		return errUnserved
+	} else if err != nil {
 		return err
 	}
 	if t.sum() != t.digest {
@@ -93,14 +88,14 @@ func (c *Client) explainNotFound(ctx context.Context, source Source, file string
 	case err != nil:
 		return err
 	case slices.Contains(found.Files, listedFile{file}):
-		return errors.New("the hub lists the file but does not serve it: try again later")
+		return errUnserved
 	}
 	return errNoEntry
 }
 
 // expect notes the hash and length. For a file kept elsewhere, the hub states them
-// in its redirect, and the ETag at the far end means something else.
-func (t *transfer) expect(response *http.Response) error {
+// in its redirect.
+func (t *transfer) expect(response *http.Response, _ io.Reader) error {
 	tag, size := response.Header.Get("ETag"), response.ContentLength
 	for hop := response; hop != nil; hop = hop.Request.Response {
 		tag = cmp.Or(hop.Header.Get("X-Linked-ETag"), tag)
@@ -120,8 +115,7 @@ func (t *transfer) expect(response *http.Response) error {
 		return fmt.Errorf("its %d bytes are over the limit of %d MiB", size, t.limit>>20)
 	}
 	if size >= 0 {
-		t.limit = size
-		t.total.Store(size)
+		t.limit, t.total = size, size
 	}
 	return nil
 }
@@ -136,7 +130,7 @@ func (t *transfer) receive(response *http.Response, body io.Reader) error {
 	if _, err := io.Copy(t, body); err != nil {
 		return err
 	}
-	if t.done.Load() < t.total.Load() {
+	if t.done.Load() < t.total {
 		return web.Dropped(io.ErrUnexpectedEOF)
 	}
 	return nil

@@ -31,9 +31,9 @@ var (
 	errRedirect = errors.New("the hub redirects without end, or from HTTPS to plain HTTP")
 )
 
-// get asks once for a path on the hub, from a byte on, and passes a successful
+// ask asks once for a path on the hub, from a byte on, and passes a successful
 // answer to read. Failures of the connection are marked for web.Retry.
-func (c *Client) get(ctx context.Context, path string, from int64, read func(*http.Response, io.Reader) error) error {
+func (c *Client) ask(ctx context.Context, method, path string, from int64, read func(*http.Response, io.Reader) error) error {
 	if slices.Contains([]string{"1", "ON", "YES", "TRUE"}, strings.ToUpper(os.Getenv("HF_HUB_OFFLINE"))) {
 		return errOffline
 	}
@@ -45,7 +45,7 @@ func (c *Client) get(ctx context.Context, path string, from int64, read func(*ht
 	defer cancel(nil)
 	stall := time.AfterFunc(stallTimeout, func() { cancel(errStalled) })
 	defer stall.Stop()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, hub.String()+path, nil)
+	request, err := http.NewRequestWithContext(ctx, method, hub.String()+path, nil)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (c *Client) get(ctx context.Context, path string, from int64, read func(*ht
 		return web.Dropped(cmp.Or(context.Cause(ctx), err))
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusPartialContent {
+	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusPartialContent && !describesFile(response) {
 		return refusal(response)
 	}
 	return read(response, readerFunc(func(p []byte) (int, error) {
@@ -89,6 +89,9 @@ func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 // checkRedirect is stricter than net/http, which gives the token to subdomains
 // and to other ports.
 func checkRedirect(next *http.Request, via []*http.Request) error {
+	if describesFile(next.Response) {
+		return http.ErrUseLastResponse
+	}
 	hub := via[0].URL
 	if len(via) > maxRedirects || hub.Scheme == "https" && next.URL.Scheme != "https" {
 		return errRedirect
@@ -97,6 +100,12 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 		next.Header.Del("Authorization")
 	}
 	return nil
+}
+
+// describesFile reports whether a redirect says all that a HEAD request wanted.
+func describesFile(response *http.Response) bool {
+	return response.Request.Method == http.MethodHead && response.StatusCode/100 == 3 &&
+		response.Header.Get("X-Linked-ETag") != "" && response.Header.Get("X-Linked-Size") != ""
 }
 
 // refusal explains a status. The hub gives its reason in X-Error-Code, and

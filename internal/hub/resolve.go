@@ -100,7 +100,7 @@ type listedFile struct {
 
 func (c *Client) list(ctx context.Context, repo, revision string) (found listing, err error) {
 	err = web.Retry(ctx, firstPause, func() error {
-		return c.get(ctx, "/api/models/"+repo+"/revision/"+url.PathEscape(revision), 0, func(_ *http.Response, body io.Reader) error {
+		return c.ask(ctx, http.MethodGet, "/api/models/"+repo+"/revision/"+url.PathEscape(revision), 0, func(_ *http.Response, body io.Reader) error {
 			data, err := io.ReadAll(io.LimitReader(body, maxListingBytes))
 			if err == nil && (json.Unmarshal(data, &found) != nil || !isCommit(found.Commit)) {
 				return errors.New("the answer names no commit: check HF_ENDPOINT, and any proxy")
