@@ -47,6 +47,8 @@ type Encoder struct {
 	description
 	sealed  []byte
 	options Options
+	// dimension is 0 until the encoder is trained.
+	dimension int
 	// One of these is set, once the encoder is trained.
 	texts  textModel
 	images func(image.Image) []float32
@@ -95,7 +97,7 @@ func (e *Encoder) start(ctx context.Context, options *Options, weights []byte) (
 	}
 	switch e.family() {
 	case histogram:
-		e.Pictures, e.images = true, picture.Histogram
+		e.Pictures, e.images, e.dimension = true, picture.Histogram, picture.HistogramLen
 	case trained:
 		err = e.loadTrained(weights)
 	case remote:
@@ -115,6 +117,9 @@ func (e *Encoder) Sealed() []byte { return e.sealed }
 
 // Describe says what the encoder is.
 func (e *Encoder) Describe() Description { return e.Description }
+
+// Dimension is the length of the vectors, or 0 before training.
+func (e *Encoder) Dimension() int { return e.dimension }
 
 // Documents returns the vectors of texts to be searched.
 func (e *Encoder) Documents(ctx context.Context, texts ...string) ([][]float32, error) {

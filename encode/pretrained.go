@@ -37,7 +37,7 @@ func (e *Encoder) readModel(ctx context.Context, files *modelFiles) error {
 	if err != nil {
 		return err
 	}
-	if e.Pictures = config.SeesImages(); !e.Pictures {
+	if e.Pictures, e.dimension = config.SeesImages(), config.Width; !e.Pictures {
 		return e.readBERT(ctx, files, config)
 	}
 	if e.QueryPrefix+e.DocumentPrefix != "" {

@@ -44,7 +44,7 @@ func (e *Encoder) connect(ctx context.Context) error {
 			return errors.New("the endpoint gives a vector of zeros")
 		}
 	}
-	e.texts = remoteModel{client, e.Probe}
+	e.texts, e.dimension = remoteModel{client, e.Probe}, len(e.Probe)
 	return nil
 }
 

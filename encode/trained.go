@@ -62,7 +62,9 @@ func (e *Encoder) loadTrained(weights []byte) error {
 		return nil
 	}
 	model, err := autoencoder.Unmarshal(weights)
-	e.texts = trainedModel{model}
+	if err == nil {
+		e.texts, e.dimension = trainedModel{model}, model.Dimension()
+	}
 	return err
 }
 
@@ -94,9 +96,10 @@ func (e *Encoder) Train(ctx context.Context, texts []string) error {
 	if err != nil {
 		return err
 	}
-	e.texts = trainedModel{model}
-	e.sealed, err = e.seal(weights)
-	return err
+	if e.sealed, err = e.seal(weights); err != nil {
+		return err
+	}
+	return e.loadTrained(weights)
 }
 
 // Knows returns the share of a text's words that a trained encoder knows. Others know all.

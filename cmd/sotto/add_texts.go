@@ -65,7 +65,8 @@ func (j *addition) train(ctx context.Context, e *encode.Encoder, items corpus.It
 	stop := j.showProgress(encode.Task{Name: "Reading", InBytes: true, Done: progress})
 	for item, err := range items {
 		if err == nil && item.Vector != nil {
-			err = fmt.Errorf("%v: the record has a vector, which an encoder that is yet to be trained cannot have made", item.At)
+			err = fmt.Errorf("%v: the record has a vector, which an encoder that is yet to be trained cannot have made "+
+				"(for a table, name its text with --text)", item.At)
 		}
 		if err != nil {
 			stop()
@@ -90,6 +91,9 @@ func (t *fitTally) watch(e *encode.Encoder, items corpus.Items) corpus.Items {
 	return func(yield func(corpus.Item, error) bool) {
 		for item, err := range items {
 			switch {
+			case err == nil && item.Vector != nil && len(item.Vector) != e.Dimension():
+				err = fmt.Errorf("%v: the row reads as a vector of %d dimensions, and the encoder's have %d (for a table, name its text with --text)",
+					item.At, len(item.Vector), e.Dimension())
 			case err != nil || !item.IsText():
 			case e.Describe().Pictures:
 				err = fmt.Errorf("%v: the collection takes pictures, not text", item.At)

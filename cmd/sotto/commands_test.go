@@ -1,14 +1,18 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
+	"encoding/hex"
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"image"
+	"image/png"
 	"math/big"
 	"net"
 	"os"
@@ -22,6 +26,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/sottodb/sotto/internal/transformer/toy"
 )
 
 // scriptCommands are what transcripts can use beyond testscript's own.
@@ -31,6 +37,8 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
 	"await":       scriptAwait,
 	"empty":       scriptEmpty,
 	"rows":        scriptRows,
+	"model":       scriptModel,
+	"picture":     scriptPicture,
 	"damage":      scriptDamage,
 	"sshkey":      scriptSSHKey,
 	"certificate": scriptCertificate,
@@ -83,6 +91,27 @@ func scriptRows(ts *testscript.TestScript, _ bool, args []string) {
 		lines = fmt.Appendf(lines, `{"vector": [%d, 1, 0, 0], "metadata": {"n": %[1]d}, "document": "row %[1]d"}`+"\n", i)
 	}
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), lines, 0o600))
+}
+
+// model bert|dino FOLDER SEED writes a small model with random weights.
+func scriptModel(ts *testscript.TestScript, _ bool, args []string) {
+	seed, err := strconv.ParseUint(args[2], 10, 64)
+	ts.Check(err)
+	model := toy.BERT(toy.Small, seed)
+	if args[0] == "dino" {
+		model = toy.DINO(toy.Small, seed)
+	}
+	ts.Check(model.Save(ts.MkAbs(args[1])))
+}
+
+// picture FILE RRGGBB writes a PNG of one colour.
+func scriptPicture(ts *testscript.TestScript, _ bool, args []string) {
+	colour, err := hex.DecodeString(args[1] + "ff")
+	ts.Check(err)
+	var file bytes.Buffer
+	ts.Check(png.Encode(&file, &image.RGBA{Pix: bytes.Repeat(colour, 30*20), Stride: 4 * 30, Rect: image.Rect(0, 0, 30, 20)}))
+	ts.Check(os.MkdirAll(filepath.Dir(ts.MkAbs(args[0])), 0o700))
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), file.Bytes(), 0o600))
 }
 
 // damage FOLDER largest|all flips a byte in those files.

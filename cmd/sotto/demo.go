@@ -12,10 +12,10 @@ import (
 func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
-		Short: "Search made-up data under encryption, and see what the server saw",
-		Long: `Start a server on loopback, add made-up records, search them, compare with a
-plaintext search, and show what the server stored and saw. It takes a few seconds,
-needs no set-up and leaves nothing behind.`,
+		Short: "Search made-up notes under encryption, and see what the server saw",
+		Long: `Start a server on loopback, add made-up notes, search them by meaning, compare with
+a plaintext search, and show what the server stored and saw. It takes a second, needs
+no set-up or download, and leaves nothing behind.`,
 		Example: "  sotto demo",
 		Args:    takes(0, 0),
 		RunE:    a.do(func(ctx context.Context, _ []string) error { return demo.Run(ctx, flushing{a.out}) }),

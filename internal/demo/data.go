@@ -1,46 +1,51 @@
 package demo
 
 import (
+	"context"
+	_ "embed"
 	"fmt"
-	"math/rand/v2"
+	"strings"
 
 	"github.com/sottodb/sotto"
+	"github.com/sottodb/sotto/encode"
 )
+
+//go:embed notes.txt
+var notes string
 
 const (
-	recordCount = 20_000
-	dimension   = 128
+	question   = "side effects of statins"
+	filterWard = "cardiology"
+	// So few dimensions force the encoder to group the words that go together.
+	dimension = 16
 )
 
-var (
-	wards      = []string{"cardiology", "emergency", "geriatrics", "neurology"}
-	complaints = []string{"chest pain", "a migraine", "dizziness", "a high fever", "back pain", "a dry cough", "insomnia", "a skin rash"}
-	plans      = []string{"Admitted overnight.", "Blood tests ordered.", "Review in a week.", "Sent for a scan."}
-)
-
-// makeUp returns the same records every time, and a query. Notes on one complaint
-// have nearby vectors, as an encoder would give them.
-func makeUp() (records []sotto.Record, query []float32) {
-	random := rand.New(rand.NewPCG(1, 2))
-	near := func(centre []float32) []float32 {
-		vector := make([]float32, dimension)
-		for i := range vector {
-			vector[i] = centre[i] + float32(random.NormFloat64())
+// encodeNotes trains an encoder on the notes, and gives them and the question their vectors.
+func (d *demo) encodeNotes(ctx context.Context) (err error) {
+	var texts []string
+	for line := range strings.Lines(notes) {
+		if ward, text, isNote := strings.Cut(strings.TrimSpace(line), "\t"); isNote {
+			texts = append(texts, text)
+			d.records = append(d.records, sotto.Record{ID: fmt.Sprintf("patient-%02d", len(texts)), Metadata: map[string]any{"ward": ward}, Document: text})
 		}
-		return vector
 	}
-	centres := make([][]float32, len(complaints))
-	for i := range centres {
-		centres[i] = near(make([]float32, dimension))
+	if d.encoder, err = encode.New(ctx, encode.Spec{Name: encode.Autoencoder, Training: encode.Training{Width: dimension}}, nil); err != nil {
+		return err
 	}
-	for i := range recordCount {
-		complaint := random.IntN(len(complaints))
-		records = append(records, sotto.Record{
-			ID:       fmt.Sprintf("patient-%05d", i),
-			Vector:   near(centres[complaint]),
-			Metadata: map[string]any{"ward": wards[random.IntN(len(wards))]},
-			Document: fmt.Sprintf("Aged %d, with %s. %s", 18+random.IntN(75), complaints[complaint], plans[random.IntN(len(plans))]),
-		})
+	if err := d.encoder.Train(ctx, texts); err != nil {
+		return err
 	}
-	return records, near(centres[0])
+	vectors, err := d.encoder.Documents(ctx, texts...)
+	if err != nil {
+		return err
+	}
+	for i := range d.records {
+		d.records[i].Vector = vectors[i]
+	}
+	if vectors, err = d.encoder.Queries(ctx, question); err != nil {
+		return err
+	}
+	d.query = vectors[0]
+	d.out.line("Trained an autoencoder of %d dimensions on %d notes, on the client and with no download.", len(d.query), len(texts))
+	return nil
 }

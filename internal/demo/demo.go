@@ -1,4 +1,4 @@
-// Package demo searches made-up records through a real server, and shows what
+// Package demo searches made-up notes through a real server, and shows what
 // that server stored and saw. It fails rather than print a claim that is false.
 package demo
 
@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/sottodb/sotto"
+	"github.com/sottodb/sotto/encode"
 	"github.com/sottodb/sotto/server"
 )
 
@@ -25,6 +26,7 @@ type demo struct {
 	token   string
 	key     *sotto.Key
 	tap     *tap
+	encoder *encode.Encoder
 	records []sotto.Record
 	query   []float32
 	// shown is every record that a search returned.
@@ -48,15 +50,15 @@ func Run(ctx context.Context, out io.Writer) (err error) {
 	}
 	defer stop()
 
-	d.records, d.query = makeUp()
 	d.out.printf("A server is listening on %s. The key is in the client's memory only.\n", d.url)
 	for i, step := range []struct {
 		title string
 		run   func(context.Context) error
 	}{
-		{"Add made-up clinical notes", d.add},
-		{"Search them", d.search},
-		{"Search with a filter, and read the documents", d.searchWithFilter},
+		{"Turn made-up clinical notes into vectors", d.encodeNotes},
+		{"Add them", d.add},
+		{fmt.Sprintf("Search for %q", question), d.search},
+		{"Search again, with a filter", d.searchWithFilter},
 		{"What the server stores", d.showStore},
 		{"What the server sees of a search", d.showTraffic},
 		{"Look for the plaintext", d.lookForPlaintext},
@@ -67,7 +69,7 @@ func Run(ctx context.Context, out io.Writer) (err error) {
 			return err
 		}
 	}
-	d.out.printf("\nTo try your own vectors: sotto add --help\n")
+	d.out.printf("\nTo search your own documents or pictures: sotto add notes ./folder\n")
 	return d.out.err
 }
 

@@ -1,12 +1,37 @@
 package demo
 
 import (
+	"context"
+	"errors"
 	"math"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/sottodb/sotto"
 )
+
+type cancelling struct {
+	at     string
+	cancel func()
+}
+
+func (c cancelling) Write(p []byte) (int, error) {
+	if strings.Contains(string(p), c.at) {
+		c.cancel()
+	}
+	return len(p), nil
+}
+
+func TestAnInterruptedDemoLeavesNothing(t *testing.T) {
+	folder := t.TempDir()
+	t.Setenv("TMPDIR", folder)
+	ctx, cancel := context.WithCancel(t.Context())
+	err := Run(ctx, cancelling{"3. Search", cancel})
+	if left, _ := os.ReadDir(folder); !errors.Is(err, context.Canceled) || len(left) > 0 {
+		t.Errorf("got %v, and %v is left", err, left)
+	}
+}
 
 // The command's transcripts run the whole demo. This shows that it can fail.
 func TestCompare(t *testing.T) {

@@ -49,8 +49,7 @@ func (d *demo) showStore(context.Context) error {
 	for _, f := range files {
 		total += len(f.data)
 	}
-	d.out.line("%d files, %s in all, for %s of vectors. The largest, with their first bytes:",
-		len(files), megabytes(total), megabytes(4*dimension*len(d.records)))
+	d.out.line("%d files, %s in all with their padding. The largest, with their first bytes:", len(files), kilobytes(total))
 	for _, f := range files[:min(3, len(files))] {
 		d.out.line("%.34s...  %8d bytes  %x", f.path, len(f.data), f.data[:min(glimpse, len(f.data))])
 	}
@@ -128,7 +127,7 @@ func (d *demo) lookForPlaintext(ctx context.Context) error {
 		want   int
 	}{{"the client's own data", own, len(secrets)}, {"the server's folder", stored, 0}, {"all the traffic", traffic, 0}} {
 		found, size := occurring(secrets, place.chunks)
-		if d.out.line("%2d found in %s (%s)", found, place.name, megabytes(size)); found != place.want {
+		if d.out.line("%2d found in %s (%s)", found, place.name, kilobytes(size)); found != place.want {
 			return fmt.Errorf("found %d pieces of plaintext in %s, not %d", found, place.name, place.want)
 		}
 	}
@@ -176,4 +175,4 @@ func floatBytes(vector []float32) []byte {
 	return encoded
 }
 
-func megabytes(n int) string { return fmt.Sprintf("%.1f MB", float64(n)/1e6) }
+func kilobytes(n int) string { return fmt.Sprintf("%d kB", n/1000) }

@@ -11,37 +11,41 @@ import (
 )
 
 const (
-	k = 5
+	k = 4
 	// tolerance is several times the fixed-point error of a cosine.
 	tolerance = 1e-4
 )
 
 func (d *demo) add(ctx context.Context) error {
 	return d.asClient(func(c *sotto.Collection) error {
-		start := time.Now()
+		if err := c.Create(ctx, sotto.Settings{Encoder: d.encoder.Sealed()}); err != nil {
+			return err
+		}
 		if _, err := c.Add(ctx, d.records...); err != nil {
 			return err
 		}
-		took := time.Since(start)
+		// So few records would wait among the recent writes, which the client scores itself.
+		if err := c.Compact(ctx); err != nil {
+			return err
+		}
 		info, err := c.Info(ctx)
 		if err != nil {
 			return err
 		}
-		d.out.line("Encrypted and uploaded %d records of %d dimensions in %v.", info.Count, info.Dimension, took.Round(time.Millisecond))
+		d.out.line("Encrypted and uploaded %d records, and the encoder's weights.", info.Count)
 		d.out.line("%d of them are in the index that the server scans.", info.Indexed)
 		return nil
 	})
 }
 
 func (d *demo) search(ctx context.Context) error {
-	return d.searchAndCompare(ctx, sotto.Query{Vector: d.query, K: k}, d.records)
+	return d.searchAndCompare(ctx, sotto.Query{Vector: d.query, K: k, Documents: true}, d.records)
 }
 
 func (d *demo) searchWithFilter(ctx context.Context) error {
-	ward := wards[0]
-	passing := slices.DeleteFunc(slices.Clone(d.records), func(r sotto.Record) bool { return r.Metadata["ward"] != ward })
-	d.out.line(`The filter {"ward": %q} passes %d records.`, ward, len(passing))
-	return d.searchAndCompare(ctx, sotto.Query{Vector: d.query, K: k, Where: sotto.Filter{"ward": ward}, Documents: true}, passing)
+	passing := slices.DeleteFunc(slices.Clone(d.records), func(r sotto.Record) bool { return r.Metadata["ward"] != filterWard })
+	d.out.line(`The filter {"ward": %q} passes %d records.`, filterWard, len(passing))
+	return d.searchAndCompare(ctx, sotto.Query{Vector: d.query, K: k, Where: sotto.Filter{"ward": filterWard}, Documents: true}, passing)
 }
 
 func (d *demo) searchAndCompare(ctx context.Context, query sotto.Query, candidates []sotto.Record) error {
@@ -62,10 +66,9 @@ func (d *demo) searchAndCompare(ctx context.Context, query sotto.Query, candidat
 			return fmt.Errorf("the encrypted and plaintext searches disagree: %w", err)
 		}
 		d.shown = append(d.shown, originals...)
-		d.out.line("%-13s  %-9s  %-9s  %s", "id", "encrypted", "plaintext", "ward")
 		for i, hit := range hits {
-			d.out.line("%-13s  %-9.6f  %-9.6f  %-10s  %s",
-				hit.ID, hit.Score, cosine(query.Vector, originals[i].Vector), hit.Metadata["ward"], hit.Document)
+			d.out.line("%s, %s: %.6f encrypted, %.6f on plaintext", hit.ID, hit.Metadata["ward"], hit.Score, cosine(query.Vector, originals[i].Vector))
+			d.out.line("   %s", hit.Document)
 		}
 		d.out.line("A float64 search of the plaintext agrees, with scores within %.1e.", worst)
 		d.out.line("It took %v, and %v when repeated.", first.Round(100*time.Microsecond), again.Round(100*time.Microsecond))
