@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections import Counter
 from urllib.parse import urlsplit
 
@@ -23,9 +24,21 @@ from chromadb.config import Settings
 from chromadb.errors import ChromaError
 
 DIMENSION = 8
-WORDS = ["alpha", "Alpha", "beta", "naïve", "数据", "50%", "a_b", "x.y", "٣", "7", "<b>"]
+WORDS = [
+    "alpha",
+    "Alpha",
+    "beta",
+    "naïve",
+    "数据",
+    "50%",
+    "a_b",
+    "x.y",
+    "٣",
+    "7",
+    "<b>",
+]
 PATTERNS = [r"^alpha", r"(?i)ALPHA \w+", r"\d", r"^\w+$", r"[\w%]{5}\s", r"x\.y|数"]
-# So wide a search that Chroma's is exhaustive too.
+# So wide a search that Chroma's misses little.
 EXACT = {"ef_search": 4000, "ef_construction": 200, "num_threads": 1}
 
 
@@ -87,7 +100,10 @@ def described(collection):
             collection.name,
             collection.metadata,
             settings["embedding_function"],
-            [settings["hnsw"][name] for name in ("space", "ef_search", "max_neighbors")],
+            [
+                settings["hnsw"][name]
+                for name in ("space", "ef_search", "max_neighbors")
+            ],
         ]
     )
 
@@ -97,12 +113,37 @@ def same(theirs, ours):
 
 
 def same_records(theirs, ours):
+    # For a record without metadata, Chroma gives either None or {}.
+    theirs["metadatas"] = theirs["metadatas"] and [
+        m or None for m in theirs["metadatas"]
+    ]
     for name in ("ids", "documents", "metadatas", "uris"):
         same(typed(theirs[name]), typed(ours[name]))
     same(theirs["embeddings"] is None, ours["embeddings"] is None)
     if theirs["embeddings"] is not None:
         # Under cosine, Chroma stores a unit vector and scales it back.
         np.testing.assert_allclose(ours["embeddings"], theirs["embeddings"], atol=1e-5)
+
+
+def hits(result, n):
+    """Return the n-th query's hits by id, each as a result of one record."""
+    names = ("ids", "documents", "metadatas", "uris", "embeddings", "distances")
+    return {
+        key: {name: result[name] and result[name][n][rank : rank + 1] for name in names}
+        for rank, key in enumerate(result["ids"][n])
+    }
+
+
+def distances(space, records, vector):
+    """Return each record's distance by id, as Chroma defines it."""
+    rows, query = np.reshape(records["embeddings"], (-1, len(vector))), np.array(vector)
+    values = {
+        "l2": ((rows - query) ** 2).sum(axis=1),
+        "ip": 1 - rows @ query,
+        "cosine": 1
+        - rows @ query / np.linalg.norm(rows, axis=1) / np.linalg.norm(query),
+    }
+    return dict(zip(records["ids"], values[space], strict=True))
 
 
 class Run:
@@ -120,7 +161,9 @@ class Run:
                 results.append(error)
         try:
             if any(isinstance(r, Exception) for r in results):
-                assert type(results[0]) is type(results[1]), f"the outcomes are {results}"
+                assert type(results[0]) is type(results[1]), (
+                    f"the outcomes are {results}"
+                )
                 self.counts["errors"] += 1
             else:
                 compare(*results)
@@ -190,7 +233,9 @@ class Run:
         if depth < 2 and self.rng.random() < 0.3:
             clauses = [self.where_document(depth + 1) for _ in range(2)]
             return {self.rng.choice(["$and", "$or"]): clauses}
-        operator = self.rng.choice(["$contains", "$not_contains", "$regex", "$not_regex"])
+        operator = self.rng.choice(
+            ["$contains", "$not_contains", "$regex", "$not_regex"]
+        )
         return {operator: self.rng.choice(PATTERNS if "regex" in operator else WORDS)}
 
     def filters(self):
@@ -211,14 +256,19 @@ class Run:
         def column(chance, make):
             return self.maybe(chance, lambda: [make() for _ in ids])
 
-        embeddings = column(0.5 if method == "update" else 1, lambda: self.vector(dimension))
+        embeddings = column(
+            0.5 if method == "update" else 1, lambda: self.vector(dimension)
+        )
         self.call(
             method,
             ids=ids,
             embeddings=embeddings,
-            metadatas=column(0.8, lambda: self.maybe(0.9, lambda: self.metadata(method != "add"))),
+            metadatas=column(
+                0.8, lambda: self.maybe(0.9, lambda: self.metadata(method != "add"))
+            ),
             # Without embeddings, the client would compute them from these.
-            documents=embeddings and column(0.7, lambda: self.maybe(0.9, self.document)),
+            documents=embeddings
+            and column(0.7, lambda: self.maybe(0.9, self.document)),
             uris=embeddings and column(0.2, lambda: f"file:{self.rng.randrange(9)}"),
         )
 
@@ -248,44 +298,55 @@ class Run:
         dimension = DIMENSION - (self.rng.random() < 0.05)
         vectors = [self.vector(dimension) for _ in range(self.rng.randint(1, 3))]
         # Chroma fails on a query that names a missing id.
-        ids = self.maybe(0.2, lambda: self.sides[0].collection.get(self.some_ids(20))["ids"])
+        ids = self.maybe(
+            0.2, lambda: self.sides[0].collection.get(self.some_ids(20))["ids"]
+        )
+        choice, k = {"ids": ids or None, **self.filters()}, self.rng.randint(1, 12)
+
+        def compare(theirs, ours):
+            eligible = self.sides[0].collection.get(include=["embeddings"], **choice)
+            same(len(theirs["ids"]), len(ours["ids"]))
+            for n, vector in enumerate(vectors):
+                exact = distances(self.space, eligible, vector)
+                self.same_hits(hits(theirs, n), hits(ours, n), exact, k)
+
+        include = self.include() + ["distances"]
         self.call(
             "query",
-            self.same_hits,
+            compare,
             query_embeddings=vectors,
-            n_results=self.rng.randint(1, 12),
-            ids=ids or None,
-            include=self.include() + ["distances"],
-            **self.filters(),
+            n_results=k,
+            include=include,
+            **choice,
         )
 
-    def same_hits(self, theirs, ours):
-        same(len(theirs["ids"]), len(ours["ids"]))
+    def same_hits(self, theirs, ours, exact, k):
+        """Chroma's index can miss a record, so its own vectors say which are nearest."""
         # No vector here is much longer than 2, nor further than that from the centre.
         tolerance = {"cosine": 1e-4, "ip": 4e-4, "l2": 8e-4}[self.space]
-        for n, distances in enumerate(theirs["distances"]):
-            same(len(distances), len(ours["distances"][n]))
-            np.testing.assert_allclose(ours["distances"][n], distances, rtol=0, atol=tolerance)
-            assert all(type(d) is float for d in ours["distances"][n])
-            assert self.space == "ip" or min(ours["distances"][n], default=0) >= 0
-            names = ("ids", "documents", "metadatas", "uris", "embeddings")
-            for rank, distance in enumerate(distances):
-                # Near-ties may swap, with each other or with the first record left out.
-                if ours["ids"][n][rank] != theirs["ids"][n][rank]:
-                    ties = sum(abs(d - distance) <= 2 * tolerance for d in distances)
-                    assert ties > 1 or distances[-1] - distance <= 2 * tolerance, "order"
-                    self.counts["swapped"] += 1
-                    continue
-                same_records(
-                    *({k: r[k] and r[k][n][rank : rank + 1] for k in names} for r in (theirs, ours))
-                )
-                self.counts["hits"] += 1
+        given = [hit["distances"][0] for hit in ours.values()]
+        assert all(type(d) is float and (d >= 0 or self.space == "ip") for d in given)
+        for expected in (
+            sorted(exact.values())[:k],
+            [exact.get(key, np.inf) for key in ours],
+        ):
+            same(len(expected), len(given))
+            np.testing.assert_allclose(given, expected, rtol=0, atol=tolerance)
+        for key, hit in ours.items():
+            if key in theirs:
+                same_records(theirs[key], hit)
+                assert (
+                    abs(theirs[key]["distances"][0] - hit["distances"][0]) <= tolerance
+                ), key
+            self.counts["hits" if key in theirs else "missed"] += 1
 
     def records(self, name, space, bulk, steps):
         self.space, self.pool = space, bulk + 40
         for side in self.sides:
             side.collection = side.client.create_collection(
-                name, configuration={"hnsw": {"space": space, **EXACT}}, embedding_function=None
+                name,
+                configuration={"hnsw": {"space": space, **EXACT}},
+                embedding_function=None,
             )
         self.query()
         self.write("add", [f"id {n}é" for n in range(max(bulk, 5))])
@@ -293,16 +354,36 @@ class Run:
         for step in range(steps):
             self.rng.choice(actions)()
             if bulk and step == steps // 2:
-                self.write("upsert", self.rng.sample([f"id {n}é" for n in range(self.pool)], bulk))
+                self.write(
+                    "upsert",
+                    self.rng.sample([f"id {n}é" for n in range(self.pool)], bulk),
+                )
         self.call("count")
         self.call("peek", same_records)
-        self.call("get", same_records, include=["documents", "metadatas", "embeddings", "uris"])
+        self.call(
+            "get",
+            same_records,
+            include=["documents", "metadatas", "embeddings", "uris"],
+        )
 
     def refusals(self):
         one = {"ids": ["x"], "embeddings": [self.vector()]}
-        bad_wheres = [{}, {"a": 1, "b": 2}, {"$not": {"a": 1}}, {"a": None}, {"a": [1]}, "a"]
-        bad_wheres += [{"a": {op: v}} for op, v in [("$gt", "b"), ("$in", []), ("$in", [1, "b"])]]
-        bad_wheres += [{"a": {"$exists": True}}, {"a": {"$regex": "b"}}, {"$or": {"a": 1}}]
+        bad_wheres = [
+            {},
+            {"a": 1, "b": 2},
+            {"$not": {"a": 1}},
+            {"a": None},
+            {"a": [1]},
+            "a",
+        ]
+        bad_wheres += [
+            {"a": {op: v}} for op, v in [("$gt", "b"), ("$in", []), ("$in", [1, "b"])]
+        ]
+        bad_wheres += [
+            {"a": {"$exists": True}},
+            {"a": {"$regex": "b"}},
+            {"$or": {"a": 1}},
+        ]
         for call, body in [
             ("add", {"ids": ["x"]}),
             ("add", {"embeddings": [self.vector()]}),
@@ -311,14 +392,23 @@ class Run:
             ("add", {**one, "ids": ["x", "y"]}),
             ("add", {**one, "documents": ["a", "b"]}),
             ("add", {**one, "embeddings": [[None] * DIMENSION]}),
-            ("add", {**one, "embeddings": ["AADAfwAAwH8AAMB/AADAfwAAwH8AAMB/AADAfwAAwH8="]}),
+            (
+                "add",
+                {**one, "embeddings": ["AADAfwAAwH8AAMB/AADAfwAAwH8AAMB/AADAfwAAwH8="]},
+            ),
             ("add", {**one, "embeddings": ["no base64"]}),
             ("add", {**one, "embeddings": [[]]}),
             ("add", {"ids": [], "embeddings": []}),
             *(
                 (call, {**one, "metadatas": [{name: value}]})
                 for call in ("add", "upsert", "update")
-                for name, value in [("$a", 1), ("#a", 1), ("", 1), ("a", {}), ("a", [1, "b"])]
+                for name, value in [
+                    ("$a", 1),
+                    ("#a", 1),
+                    ("", 1),
+                    ("a", {}),
+                    ("a", [1, "b"]),
+                ]
             ),
             ("add", {**one, "metadatas": [{"a": None}]}),
             ("delete", {"ids": []}),
@@ -328,7 +418,13 @@ class Run:
             *(("get", {"where": where}) for where in bad_wheres),
             *(
                 ("get", {"where_document": where})
-                for where in [{}, {"$contains": 1}, {"$like": "a"}, {"$regex": "("}, {"$and": 1}]
+                for where in [
+                    {},
+                    {"$contains": 1},
+                    {"$like": "a"},
+                    {"$regex": "("},
+                    {"$and": 1},
+                ]
             ),
             ("query", {}),
             ("query", {"query_embeddings": []}),
@@ -345,19 +441,31 @@ class Run:
         settings = [
             {},
             {"embedding_function": None},
-            {"metadata": {"hnsw:space": "cosine", "hnsw:M": 20, "whole": 1, "real": 1.0}},
+            {
+                "metadata": {
+                    "hnsw:space": "cosine",
+                    "hnsw:M": 20,
+                    "whole": 1,
+                    "real": 1.0,
+                }
+            },
             {"metadata": {"hnsw:space": "ip", "on": True}, "embedding_function": None},
             {"metadata": {"hnsw:space": "far"}},
             {"metadata": {"hnsw:colour": "red"}},
             {"configuration": {"hnsw": {"space": "ip", "ef_search": 9}}},
         ]
-        changes = [{"metadata": {"v": 2.0}}, {"configuration": {"hnsw": {"ef_search": 5}}}]
+        changes = [
+            {"metadata": {"v": 2.0}},
+            {"configuration": {"hnsw": {"ef_search": 5}}},
+        ]
         for _ in range(steps):
             name = self.rng.choice(names[:4] if self.rng.random() < 0.8 else names)
             given, change = self.rng.choice(settings), self.rng.choice(changes)
             actions = self.collection_calls(name, json.dumps(given), change)
             action = self.rng.choice(sorted(actions))
-            self.both((action, name, given, change), lambda s, f=actions[action]: f(s.client))
+            self.both(
+                (action, name, given, change), lambda s, f=actions[action]: f(s.client)
+            )
 
     @staticmethod
     def collection_calls(name, given, change):
@@ -368,14 +476,24 @@ class Run:
             return stale.count()
 
         def page(client):
-            pages = [client.list_collections(limit=2, offset=n) for n in range(0, 12, 2)]
-            return [len(p) for p in pages], sorted(described(c) for p in pages for c in p)
+            pages = [
+                client.list_collections(limit=2, offset=n) for n in range(0, 12, 2)
+            ]
+            return [len(p) for p in pages], sorted(
+                described(c) for p in pages for c in p
+            )
 
         return {
-            "create": lambda c: described(c.create_collection(name, **json.loads(given))),
-            "ensure": lambda c: described(c.get_or_create_collection(name, **json.loads(given))),
+            "create": lambda c: described(
+                c.create_collection(name, **json.loads(given))
+            ),
+            "ensure": lambda c: described(
+                c.get_or_create_collection(name, **json.loads(given))
+            ),
             "get": lambda c: described(c.get_collection(name)),
-            "by id": lambda c: described(c.get_collection_by_id(c.get_collection(name).id)),
+            "by id": lambda c: described(
+                c.get_collection_by_id(c.get_collection(name).id)
+            ),
             "modify": lambda c: c.get_collection(name).modify(**change),
             "delete": lambda c: c.delete_collection(name),
             "stale": use_after_deleting,
@@ -386,6 +504,7 @@ class Run:
 
 def main():
     url, token, seed = sys.argv[1:]
+    warnings.simplefilter("ignore")  # about the settings that are wrong on purpose
     with chroma_server() as theirs:
         run = Run([Side(theirs, token), Side(url, token)], int(seed))
         run.collections(100)

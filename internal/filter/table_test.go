@@ -81,7 +81,7 @@ func (g generator) object(depth int) map[string]any {
 }
 
 func (g generator) filter(depth int) any {
-	operator := pick(g, "$eq", "$ne", "$gt", "$gte", "$lt", "$lte", "$in", "$nin", "$exists", "$and", "$or", "$not")
+	operator := pick(g, "$eq", "$ne", "$gt", "$gte", "$lt", "$lte", "$in", "$nin", "$exists", "$array", "$and", "$or", "$not")
 	var operand any
 	switch operator {
 	case "$and", "$or", "$not":
@@ -96,7 +96,7 @@ func (g generator) filter(depth int) any {
 		operand = g.value(1)
 	case "$in", "$nin":
 		operand = list(g, 0, func() any { return g.value(1) })
-	case "$exists":
+	case "$exists", "$array":
 		operand = pick(g, true, false)
 	default:
 		operand = pick(g, g.ordered...)

@@ -72,9 +72,9 @@ func (p *documentParser) parse(where any) (documentTest, error) {
 // unicodeClasses are what \d, \s and \w mean to Chroma. To Go they mean only ASCII.
 var unicodeClasses = map[string]string{`\d`: `\p{Nd}`, `\s`: `\t-\r\x{85}\p{Z}`, `\w`: `\pL\pM\p{Nd}\p{Nl}\p{Pc}`}
 
-// patternPart matches a bracketed class, or an escape outside one.
+// patternPart matches quoted text, a bracketed class, or an escape outside those.
 var (
-	patternPart = regexp.MustCompile(`(?s)\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]|\\.`)
+	patternPart = regexp.MustCompile(`(?s)\\Q.*?(?:\\E|$)|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]|\\.`)
 	escape      = regexp.MustCompile(`(?s)\\.`)
 )
 

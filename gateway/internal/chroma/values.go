@@ -2,6 +2,7 @@ package chroma
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
 	"math"
@@ -27,8 +28,12 @@ func (v *vector) UnmarshalJSON(text []byte) error {
 	case string(text) == "null":
 		return nil
 	case text[0] == '"':
-		var packed []byte
-		if json.Unmarshal(text, &packed) != nil || len(packed)%4 != 0 {
+		// Without escapes, this spares two passes over most of a load.
+		packed, err := base64.StdEncoding.AppendDecode(nil, text[1:len(text)-1])
+		if err != nil {
+			err = json.Unmarshal(text, &packed)
+		}
+		if err != nil || len(packed)%4 != 0 {
 			return rest.Invalid.Errorf("an embedding is not float32 numbers in base64")
 		}
 		*v = make(vector, len(packed)/4)
