@@ -35,7 +35,7 @@ func serve(t *testing.T, handle func(w http.ResponseWriter, r *http.Request, n i
 func TestURLs(t *testing.T) {
 	const local = "http://localhost:11434/v1/embeddings"
 	for url, want := range map[string]string{
-		"http://localhost:11434": local, "localhost:11434": local, " HTTP://LocalHost:11434/v1/ ": local, local + "/#x": local,
+		"http://localhost:11434": local, "localhost:11434": local, "HTTP://LocalHost:11434/v1/": local, " " + local + "/#x ": local,
 		"http://localhost:11434/api/embed": local,
 		"http://[::1]:80":                  "http://[::1]:80/v1/embeddings",
 		"https://host.test/v1beta/openai/": "https://host.test/v1beta/openai/embeddings",

@@ -28,7 +28,7 @@ var model = Source{Repo: "owner/name", Revision: commit}
 
 var weights = func() []byte {
 	data := make([]byte, 300_000)
-	rand.NewChaCha8([32]byte{}).Read(data)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	return data
 }()
 

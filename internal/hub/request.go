@@ -68,14 +68,15 @@ func (c *Client) ask(ctx context.Context, method, path string, from int64, read 
 	} else if err != nil {
 		return web.Dropped(cmp.Or(context.Cause(ctx), err))
 	}
-	defer response.Body.Close()
+	body := response.Body
+	defer body.Close()
 	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusPartialContent && !describesFile(response) {
 		return refusal(response)
 	}
 	return read(response, readerFunc(func(p []byte) (int, error) {
 		stall.Reset(stallTimeout)
-		n, err := response.Body.Read(p)
-		if err != nil && err != io.EOF {
+		n, err := body.Read(p)
+		if err != nil && !errors.Is(err, io.EOF) {
 			err = web.Dropped(cmp.Or(context.Cause(ctx), err))
 		}
 		return n, err

@@ -17,7 +17,7 @@ import (
 // million pieces in 10 MB.
 const (
 	maxFileBytes  = 64 << 20
-	maxID         = 1<<22 - 1
+	maxID         = 1<<indexBits - 1
 	maxPieceBytes = 1 << 10
 	maxAdded      = 1 << 16
 )
@@ -58,7 +58,7 @@ func parse(data []byte) (*Tokenizer, error) {
 	}
 	t := &Tokenizer{
 		normalizer: newNormalizer(options.Get("clean_text"), options.Get("handle_chinese_chars"), options.Get("strip_accents"), options.Get("lowercase")),
-		pieces:     make(map[string]int32, min(strings.Count(model["vocab"].Raw, ","), maxID)),
+		pieces:     newTable(min(strings.Count(model["vocab"].Raw, ",")+1, maxID)),
 		prefix:     model["continuing_subword_prefix"].Str,
 		maxWord:    int(model["max_input_chars_per_word"].Int()),
 	}
@@ -121,14 +121,21 @@ func (t *Tokenizer) admit(text, digits string) (int32, error) {
 	return int32(id), nil
 }
 
-func (t *Tokenizer) addPiece(piece, digits string) (err error) {
+func (t *Tokenizer) addPiece(piece, digits string) error {
+	id, err := t.admit(piece, digits)
+	if err != nil {
+		return err
+	}
+	if len(t.pieces.entries) == maxID {
+		return fmt.Errorf("there are over %d pieces", maxID)
+	}
 	t.longest = max(t.longest, len(piece))
-	t.pieces[piece], err = t.admit(piece, digits)
-	return err
+	t.pieces.set(piece, id)
+	return nil
 }
 
 func (t *Tokenizer) idOf(piece string) (int32, error) {
-	id, ok := t.pieces[piece]
+	id, ok := t.pieces.get([]byte(piece))
 	if !ok {
 		return 0, fmt.Errorf("the vocabulary lacks the special token %.40q", piece)
 	}
@@ -144,7 +151,7 @@ func (t *Tokenizer) addTokens(tokens gjson.Result) (err error) {
 		if added.id, err = t.admit(added.text, cmp.Or(key.Str, token.Get("id").Raw)); err != nil {
 			return false
 		}
-		if id, ok := t.pieces[added.text]; ok {
+		if id, ok := t.pieces.get([]byte(added.text)); ok {
 			added.id = id
 		}
 		switch count++; {

@@ -46,7 +46,7 @@ func (t *Tokenizer) readVocab(vocab []byte, options map[string]gjson.Result) err
 	if len(vocab) > maxFileBytes {
 		return fmt.Errorf("it is over the limit of %d MiB", maxFileBytes>>20)
 	}
-	t.pieces = make(map[string]int32, min(bytes.Count(vocab, []byte("\n")), maxID))
+	t.pieces = newTable(min(bytes.Count(vocab, []byte("\n"))+1, maxID))
 	for line := range strings.Lines(string(bytes.TrimPrefix(vocab, byteOrderMark))) {
 		if err := t.addPiece(strings.TrimRightFunc(line, unicode.IsSpace), strconv.Itoa(t.size)); err != nil {
 			return err

@@ -9,7 +9,7 @@ import (
 // A Tokenizer turns text into token ids. It is safe for concurrent use.
 type Tokenizer struct {
 	normalizer
-	pieces        map[string]int32
+	pieces        table
 	longest       int    // bytes in the longest piece
 	prefix        string // marks a piece that continues a word
 	maxWord       int    // a word of more characters is unknown
@@ -109,7 +109,7 @@ func (s *scanner) split(last bool) {
 		}
 		i += size
 	}
-	s.normal = append(normal[:0], normal[i:]...)
+	s.normal = normal[:copy(normal, normal[i:])]
 	if last {
 		s.endWord()
 	}
@@ -131,7 +131,7 @@ func (s *scanner) cover(word []byte) bool {
 	for key, skip := word, 0; ; key, skip = s.key, len(s.prefix) {
 		n := min(len(key), s.longest)
 		for ; n > skip; n-- {
-			if id, ok := s.pieces[string(key[:n])]; ok {
+			if id, ok := s.pieces.get(key[:n]); ok {
 				s.ids = append(s.ids, id)
 				break
 			}

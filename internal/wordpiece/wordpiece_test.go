@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -184,7 +185,7 @@ func plainWord(t *Tokenizer, word string) (ids []int32) {
 		return []int32{t.unk}
 	}
 	for prefix, n := "", len(word); word != ""; {
-		if id, ok := t.pieces[prefix+word[:n]]; ok {
+		if id, ok := t.pieces.get([]byte(prefix + word[:n])); ok {
 			ids, word, prefix = append(ids, id), word[n:], t.prefix
 			n = len(word)
 		} else if n--; n == 0 {
@@ -231,6 +232,25 @@ func TestEncodeMatchesPlainConcurrently(t *testing.T) {
 		})
 	}
 	workers.Wait()
+}
+
+func TestTableMatchesMap(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for _, n := range []int{1, 2, 7, 8, 20000} {
+		pieces, want := newTable(n), map[string]int32{}
+		for id := range int32(n) {
+			piece := strconv.Itoa(random.IntN(2 * n))
+			pieces.set(piece, id)
+			want[piece] = id
+		}
+		for i := range 4 * n {
+			piece := strconv.Itoa(i)
+			id, ok := pieces.get([]byte(piece))
+			if wantID, wantOK := want[piece]; id != wantID || ok != wantOK {
+				t.Fatalf("%s among %d: got %d, %t", piece, n, id, ok)
+			}
+		}
+	}
 }
 
 func TestStopsEarly(t *testing.T) {
