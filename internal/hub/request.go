@@ -31,7 +31,7 @@ var (
 	errRedirect = errors.New("the hub redirects without end, or from HTTPS to plain HTTP")
 )
 
-// ask asks once for a path on the hub, from a byte on, and passes a successful
+// ask requests a path on the hub once, from a byte on, and passes a successful
 // answer to read. Failures of the connection are marked for web.Retry.
 func (c *Client) ask(ctx context.Context, method, path string, from int64, read func(*http.Response, io.Reader) error) error {
 	if slices.Contains([]string{"1", "ON", "YES", "TRUE"}, strings.ToUpper(os.Getenv("HF_HUB_OFFLINE"))) {
@@ -68,24 +68,28 @@ func (c *Client) ask(ctx context.Context, method, path string, from int64, read 
 	} else if err != nil {
 		return web.Dropped(cmp.Or(context.Cause(ctx), err))
 	}
-	body := response.Body
-	defer body.Close()
+	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusPartialContent && !describesFile(response) {
 		return refusal(response)
 	}
-	return read(response, readerFunc(func(p []byte) (int, error) {
-		stall.Reset(stallTimeout)
-		n, err := body.Read(p)
-		if err != nil && !errors.Is(err, io.EOF) {
-			err = web.Dropped(cmp.Or(context.Cause(ctx), err))
-		}
-		return n, err
-	}))
+	return read(response, watched{ctx, response.Body, stall})
 }
 
-type readerFunc func([]byte) (int, error)
+// A watched body puts off the stall timer for as long as it is read.
+type watched struct {
+	ctx   context.Context
+	body  io.Reader
+	stall *time.Timer
+}
 
-func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+func (w watched) Read(p []byte) (int, error) {
+	w.stall.Reset(stallTimeout)
+	n, err := w.body.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = web.Dropped(cmp.Or(context.Cause(w.ctx), err))
+	}
+	return n, err
+}
 
 // checkRedirect is stricter than net/http, which gives the token to subdomains
 // and to other ports.
