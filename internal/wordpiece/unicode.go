@@ -12,6 +12,7 @@ import (
 // The reference takes its categories from Unicode 8, its decompositions from
 // Unicode 9 and its lower case from Unicode 17. This file derives the same from
 // Go's tables, so that a newer Go does not change the ids of stored text either.
+// That is version 0.23. Version 1 decomposes and lowercases some newer characters too.
 var unicode8, unicode9 = rangetable.Assigned("8.0.0"), rangetable.Assigned("9.0.0")
 
 type class uint8
