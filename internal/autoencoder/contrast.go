@@ -8,9 +8,9 @@ import (
 
 // temperature divides the cosines. A lower one tells texts apart more sharply, and
 // a higher one gathers them by topic.
-var temperature float32 = 0.15
+const temperature = 0.1
 
-// A contrast is the loss of picking each text's partner out of the batch, by cosine.
+// A contrast is the loss of picking, for one part of a text, its other part out of the batch.
 // Search compares cosines, and reconstruction alone leaves them to chance.
 type contrast struct {
 	units, chances, chancesT, gradient tensor.Matrix
@@ -18,7 +18,7 @@ type contrast struct {
 	packed                             tensor.Packed
 }
 
-// measure returns the summed loss. The codes of the texts come first, then their partners'.
+// measure returns the summed loss. The codes are those of a [batch]'s parts.
 func (c *contrast) measure(codes tensor.Matrix) (loss float64) {
 	n := codes.Rows / 2
 	c.units.Resize(codes.Rows, codes.Cols)

@@ -21,7 +21,7 @@ func (p *parameters) descend(row int, gradient []float32) {
 	rate := p.rate
 	if p.squares != nil {
 		p.squares[row] += tensor.Dot(gradient, gradient)
-		rate /= float32(math.Sqrt(float64(p.squares[row] + Eps)))
+		rate /= float32(math.Sqrt(float64(p.squares[row] + 1e-12)))
 	}
 	tensor.AddScaled(p.Row(row), gradient, -rate)
 }

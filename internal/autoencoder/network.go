@@ -1,16 +1,6 @@
 package autoencoder
 
-import (
-	"github.com/sottodb/sotto/internal/lexical"
-	"github.com/sottodb/sotto/internal/tensor"
-)
-
-// A batch is the texts of one step.
-type batch struct {
-	texts []lexical.Vector
-	// inputs has what dropout left of each text and then, for a contrast, each one's partner.
-	inputs []lexical.Vector
-}
+import "github.com/sottodb/sotto/internal/tensor"
 
 // A network is an autoencoder in training.
 type network struct {
@@ -45,13 +35,13 @@ func newNetwork(r recipe, first tensor.Matrix, hidden func() tensor.Matrix, last
 	return n
 }
 
-func (n *network) forward(b batch) (codes, hidden tensor.Matrix) {
-	codes = n.encoder.forward(n.embedding.forward(b.inputs))
+func (n *network) forward(b *batch) (codes, hidden tensor.Matrix) {
+	codes = n.encoder.forward(n.embedding.forward(b.parts))
 	return codes, n.decoder.forward(codes.Slice(0, len(b.texts)))
 }
 
 // measure returns the loss, summed over the batch.
-func (n *network) measure(b batch) float64 {
+func (n *network) measure(b *batch) float64 {
 	codes, hidden := n.forward(b)
 	loss := float64(n.reconstruction) * n.output.measure(hidden, b.texts)
 	if n.contrast != nil {
@@ -61,7 +51,7 @@ func (n *network) measure(b batch) float64 {
 }
 
 // learn takes one step down the batch's mean loss.
-func (n *network) learn(b batch) {
+func (n *network) learn(b *batch) {
 	codes, hidden := n.forward(b)
 	mean := 1 / float32(len(b.texts))
 	gradient := n.decoder.backward(n.output.learn(hidden, b.texts, n.reconstruction*mean))
@@ -70,7 +60,7 @@ func (n *network) learn(b batch) {
 		tensor.AddScaled(both.Data[:len(gradient.Data)], gradient.Data, 1)
 		gradient = both
 	}
-	n.embedding.backward(b.inputs, n.encoder.backward(gradient))
+	n.embedding.backward(b.parts, n.encoder.backward(gradient))
 }
 
 // copyEncoder copies the layers that a model keeps, into the memory of an earlier copy if there is one.

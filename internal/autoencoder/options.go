@@ -68,7 +68,7 @@ type recipe struct {
 	Options
 	stem    bool
 	weights func(counts lexical.Matrix) lexical.Weights
-	// outputs is how many of the commonest words the decoder rebuilds.
+	// outputs is how many of the commonest words the decoder rebuilds. The paper's rebuilds all.
 	outputs int
 	batch   int
 	// outputRate is the step of the last layer's weights, and rate that of all others.
@@ -81,11 +81,11 @@ var (
 	defaultRecipe = recipe{
 		Options: Options{Vocabulary: 28_000, Width: 256, Depth: 1, Loss: BCE, Dropout: 0.5, Epochs: 12, Patience: 3, Sample: 20_000},
 		stem:    true, weights: lexical.OddsWeights, outputs: 2048, batch: 256,
-		rate: 0.05, outputRate: 0.5, reconstruction: 0.01,
+		rate: 0.03, outputRate: 0.5, reconstruction: 0.01,
 	}
 	paperRecipe = recipe{
 		Options: Options{Paper: true, Vocabulary: 10_000, Width: 128, Depth: 1, Loss: BCE, Dropout: 0.1, Epochs: 100, Patience: 5, Sample: 20_000},
-		weights: lexical.SmoothWeights, outputs: MaxBytes, batch: 64,
+		weights: lexical.SmoothWeights, batch: 64,
 		rate: 0.01, outputRate: 0.01, reconstruction: 1,
 	}
 	lsiRecipe = recipe{

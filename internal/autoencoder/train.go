@@ -12,7 +12,7 @@ import (
 )
 
 // One text in heldOutShare is held out, unless that makes too few to judge by.
-var (
+const (
 	heldOutShare           = 20
 	minHeldOut, maxHeldOut = 16, 512
 )
@@ -29,11 +29,11 @@ func Train(ctx context.Context, texts []string, o Options) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, err := newTrainer(ctx, c, r, rng)
+	n, err := start(ctx, c, r, rng)
 	if err != nil {
 		return nil, err
 	}
-	layers, err := t.run(ctx)
+	layers, err := newTrainer(n, c.Rows, r, rng).run(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -61,29 +61,25 @@ func TrainLSI(ctx context.Context, texts []string, o Options) (*Model, error) {
 type trainer struct {
 	recipe
 	network           *network
-	batcher           batcher
-	training, heldOut []int
+	training, heldOut []lexical.Vector
+	drawn             batch
 	rng               *rand.Rand
 }
 
-func newTrainer(ctx context.Context, c *corpus, r recipe, rng *rand.Rand) (*trainer, error) {
-	n, err := start(ctx, c, r, rng)
-	if err != nil {
-		return nil, err
+func newTrainer(n *network, texts []lexical.Vector, r recipe, rng *rand.Rand) *trainer {
+	held := min(len(texts)/heldOutShare, maxHeldOut)
+	if held < minHeldOut {
+		held = 0
 	}
-	all := make([]int, len(c.Rows))
-	for i := range all {
-		all[i] = i
+	return &trainer{recipe: r, network: n, training: texts[held:], heldOut: texts[:held], rng: rng}
+}
+
+func (t *trainer) draw(texts []lexical.Vector, seed uint64) *batch {
+	parts := 1
+	if t.network.contrast != nil {
+		parts = 2
 	}
-	training := len(all)
-	if held := len(all) / heldOutShare; held >= minHeldOut {
-		training -= min(held, maxHeldOut)
-	}
-	t := &trainer{r, n, batcher{texts: c.Rows, dropout: float32(r.Dropout)}, all[:training], all[training:], rng}
-	if n.contrast != nil {
-		t.batcher.neighbours, err = findNeighbours(ctx, n.embedding.forward(c.Rows), training)
-	}
-	return t, err
+	return t.drawn.draw(texts, parts, t.Dropout, seed)
 }
 
 // run returns the encoder's layers from the epoch with the lowest held-out loss.
@@ -98,7 +94,7 @@ func (t *trainer) run(ctx context.Context) ([]tensor.Matrix, error) {
 			if err := ctx.Err(); err != nil {
 				return nil, err
 			}
-			t.network.learn(t.batcher.draw(t.training[step*len(t.training)/steps:(step+1)*len(t.training)/steps], t.rng.Uint64()))
+			t.network.learn(t.draw(t.training[step*len(t.training)/steps:(step+1)*len(t.training)/steps], t.rng.Uint64()))
 		}
 		if loss := t.report(epoch); loss <= bestLoss {
 			best, bestEpoch, bestLoss = t.network.copyEncoder(best), epoch, loss
@@ -112,8 +108,8 @@ func (t *trainer) run(ctx context.Context) ([]tensor.Matrix, error) {
 
 // report returns the held-out texts' mean loss, under the same dropout each time.
 func (t *trainer) report(epoch int) (loss float64) {
-	for chosen := range slices.Chunk(t.heldOut, t.batch) {
-		loss += t.network.measure(t.batcher.draw(chosen, uint64(chosen[0]))) / float64(len(t.heldOut))
+	for texts := range slices.Chunk(t.heldOut, t.batch) {
+		loss += t.network.measure(t.draw(texts, t.Seed)) / float64(len(t.heldOut))
 	}
 	if t.Progress != nil {
 		t.Progress(Progress{epoch, t.Epochs, loss})

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/sottodb/sotto/internal/input"
+	"github.com/sottodb/sotto/internal/parallel"
+	"github.com/sottodb/sotto/internal/tensor"
 )
 
 // Texts are documents or queries, in the order of their file.
@@ -62,4 +64,17 @@ func (s Set) Measure(score func(query string) []float32, k int) Measures {
 		all[i] = Measure(Rank(s.Corpus.IDs, score(s.Queries.Texts[i])), s.Judgments[id], k)
 	}
 	return Mean(all)
+}
+
+// MeasureEncoder ranks by the inner product of a query's vector with each document's.
+func (s Set) MeasureEncoder(encode func(text string) []float32, k int) Measures {
+	documents := make([][]float32, len(s.Corpus.Texts))
+	parallel.Each(len(documents), func(i int) { documents[i] = encode(s.Corpus.Texts[i]) })
+	return s.Measure(func(query string) []float32 {
+		vector, scores := encode(query), make([]float32, len(documents))
+		for i, document := range documents {
+			scores[i] = tensor.Dot(vector, document)
+		}
+		return scores
+	}, k)
 }
