@@ -1,0 +1,119 @@
+// Package reduce learns to map vectors to fewer dimensions, with near ones staying
+// near: by PCA, or by a DeepMDS++ network that starts from it. docs/compression.md
+// describes the method, the choice between the two and the stored form.
+package reduce
+
+import (
+	"math"
+	"sync"
+
+	"github.com/sottodb/sotto/internal/metric"
+	"github.com/sottodb/sotto/internal/tensor"
+)
+
+// A Model is a learned reduction. It is safe for concurrent use. Even one that was
+// just trained is read from its stored form, so that loading it changes no vector.
+type Model struct {
+	header
+	stored []byte
+	centre []float32
+	// first gives the outputs' linear part and then the hidden units, which second adds to it.
+	first, second tensor.Packed
+}
+
+// From returns the dimension of the inputs.
+func (m *Model) From() int { return int(m.Inputs) }
+
+// To returns the dimension of the outputs.
+func (m *Model) To() int { return int(m.Outputs) }
+
+// Method returns how the model was learned.
+func (m *Model) Method() Method { return methods[m.MethodCode] }
+
+// Metric returns the metric under which both inputs and outputs are compared.
+func (m *Model) Metric() metric.Metric { return metric.Metric(m.MetricCode) }
+
+// applyRows is how many rows Apply takes through the layers at a time.
+const applyRows = 48
+
+type workspace struct{ directions, sums tensor.Matrix }
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+// Apply reduces whole rows, which stand one after another. A row's result depends on
+// that row alone, and is finite if the row is. Under cosine it has length 1, or is zero.
+func (m *Model) Apply(vectors []float32) []float32 {
+	from, to := m.From(), m.To()
+	if len(vectors)%from != 0 {
+		panic("reduce: not whole rows")
+	}
+	in := tensor.Of(vectors, len(vectors)/from, from)
+	out := tensor.New(in.Rows, to)
+	w := workspaces.Get().(*workspace)
+	defer workspaces.Put(w)
+	for first := 0; first < in.Rows; first += applyRows {
+		end := min(first+applyRows, in.Rows)
+		m.apply(out.Slice(first, end), in.Slice(first, end), w)
+	}
+	return out.Data
+}
+
+// apply takes only each row's direction through the layers, where nothing can then
+// overflow. They have no bias, so the length can be put back afterwards.
+func (m *Model) apply(out, in tensor.Matrix, w *workspace) {
+	var lengths [applyRows]float64
+	w.directions.Resize(in.Rows, in.Cols)
+	for i := range in.Rows {
+		lengths[i] = direction(w.directions.Row(i), in.Row(i), m.centre)
+	}
+	w.sums.Resize(in.Rows, out.Cols+int(m.Hidden))
+	clear(w.sums.Data)
+	tensor.MulAdd(w.sums, w.directions, &m.first)
+	results, hidden := w.sums.Columns(0, out.Cols), w.sums.Columns(out.Cols, w.sums.Cols)
+	if hidden.Cols > 0 {
+		rectify(hidden)
+		tensor.MulAdd(results, hidden, &m.second)
+	}
+	for i := range out.Rows {
+		row := out.Row(i)
+		if m.Metric() == metric.Cosine {
+			direction(row, results.Row(i), m.centre[:len(row)]) // the centre is zero
+			continue
+		}
+		for j, y := range results.Row(i) {
+			row[j] = saturate(float64(y) * lengths[i])
+		}
+	}
+}
+
+// direction writes vector − centre at length 1, or zeros, and returns the length that it had.
+func direction(dst, vector, centre []float32) (length float64) {
+	dst, centre = dst[:len(vector)], centre[:len(vector)]
+	var even, odd float64 // two sums, so that neither waits for the other
+	for i, x := range vector {
+		d := float64(x) - float64(centre[i])
+		even, odd = odd, even+d*d
+	}
+	if length = math.Sqrt(even + odd); length == 0 {
+		clear(dst)
+		return 0
+	}
+	shrink := 1 / length
+	for i, x := range vector {
+		dst[i] = float32((float64(x) - float64(centre[i])) * shrink)
+	}
+	return length
+}
+
+func saturate(x float64) float32 { return float32(min(max(x, -math.MaxFloat32), math.MaxFloat32)) }
+
+// rectify sets negative values to zero.
+func rectify(m tensor.Matrix) {
+	for i := range m.Rows {
+		row := m.Row(i)
+		for j, x := range row {
+			bits := math.Float32bits(x) // a branch here would be guessed wrong half the time
+			row[j] = math.Float32frombits(bits &^ uint32(int32(bits)>>31))
+		}
+	}
+}
