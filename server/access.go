@@ -13,6 +13,9 @@ import (
 type Role string
 
 const (
+	// RoleEnrol only reads key envelopes and delivers to inboxes. Since that stores
+	// data, RoleRead alone does not include it.
+	RoleEnrol Role = "enrol"
 	// RoleRead lists, reads, searches and verifies.
 	RoleRead Role = "read"
 	// RoleWrite also creates collections and changes their records.
@@ -22,7 +25,7 @@ const (
 )
 
 // rank is negative for an unknown role.
-func (r Role) rank() int { return slices.Index([]Role{RoleRead, RoleWrite, RoleAdmin}, r) }
+func (r Role) rank() int { return slices.Index([]Role{RoleEnrol, RoleRead, RoleWrite, RoleAdmin}, r) }
 
 // admin stands for Config.Token and for callers in process. No stored token can have its label.
 var admin = Token{Label: "(admin)", Role: RoleAdmin}
@@ -53,7 +56,7 @@ func authorize(ctx context.Context, role Role, collection string) error {
 	case !caller.covers(collection):
 		return connect.Errorf(connect.CodePermissionDenied,
 			"token %s does not cover collection %s", caller.Label, collection)
-	case caller.Role.rank() < role.rank():
+	case caller.Role.rank() < role.rank() || role == RoleEnrol && caller.Role == RoleRead:
 		return connect.Errorf(connect.CodePermissionDenied,
 			"this needs the %s role, and token %s has the %s role", role, caller.Label, caller.Role)
 	}

@@ -128,6 +128,10 @@ func copyCollection(ctx context.Context, from, to *storage.Folder, collection st
 		return t, err
 	}
 
+	// A parcel that leaves the inbox after this is in the head that is read next.
+	if err := from.Inbox(collection).CopyTo(to.Inbox(collection)); err != nil {
+		return t, err
+	}
 	head, err := from.Head(collection).Read()
 	if err != nil {
 		return t, err

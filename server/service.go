@@ -81,6 +81,9 @@ func (s *service) Drop(ctx context.Context, req *wire.DropRequest) (*wire.DropRe
 	}
 	existed, err := s.folder.Head(req.Collection).Delete(ctx)
 	s.sweeper.schedule(req.Collection)
+	if err == nil {
+		err = s.folder.Inbox(req.Collection).Empty()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -46,7 +46,7 @@ func (s *Store) CreateToken(ctx context.Context, label string, role Role, collec
 		return "", fmt.Errorf("invalid token label %.120q: labels follow the rules of collection names", label)
 	}
 	if role.rank() < 0 {
-		return "", fmt.Errorf("invalid role %q: use %s, %s or %s", role, RoleRead, RoleWrite, RoleAdmin)
+		return "", fmt.Errorf("invalid role %q: use %s, %s, %s or %s", role, RoleEnrol, RoleRead, RoleWrite, RoleAdmin)
 	}
 	for _, collection := range collections {
 		if err := wire.CheckCollection(collection); err != nil {

@@ -201,7 +201,9 @@ type Manifest struct {
 	// Present even if it is empty, so that the store cannot tell.
 	Encoder *Attachment `protobuf:"bytes,12,opt,name=encoder,proto3" json:"encoder,omitempty"`
 	// Set once an edit has kept a record's place. Merges then keep every record's.
-	Ordered       bool `protobuf:"varint,13,opt,name=ordered,proto3" json:"ordered,omitempty"`
+	Ordered bool `protobuf:"varint,13,opt,name=ordered,proto3" json:"ordered,omitempty"`
+	// The map from a record's vector to the indexed one, if they differ.
+	Reduction     *Attachment `protobuf:"bytes,14,opt,name=reduction,proto3" json:"reduction,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -327,6 +329,13 @@ func (x *Manifest) GetOrdered() bool {
 	return false
 }
 
+func (x *Manifest) GetReduction() *Attachment {
+	if x != nil {
+		return x.Reduction
+	}
+	return nil
+}
+
 // Attachment is bytes of the client's choosing, sealed as one object.
 type Attachment struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -334,10 +343,11 @@ type Attachment struct {
 	Seed   []byte `protobuf:"bytes,1,opt,name=seed,proto3" json:"seed,omitempty"`
 	Object []byte `protobuf:"bytes,2,opt,name=object,proto3" json:"object,omitempty"`
 	Slots  uint32 `protobuf:"varint,3,opt,name=slots,proto3" json:"slots,omitempty"`
-	// SHA-256 of the plaintext, without the notes.
+	// SHA-256 of the plaintext, without the notes and the gallery.
 	Digest []byte `protobuf:"bytes,4,opt,name=digest,proto3" json:"digest,omitempty"`
-	// The length of the collection's notes, which end the plaintext.
+	// The lengths of the collection's notes and its Gallery, which end the plaintext.
 	NotesLength   uint32 `protobuf:"varint,5,opt,name=notes_length,json=notesLength,proto3" json:"notes_length,omitempty"`
+	GalleryLength uint32 `protobuf:"varint,6,opt,name=gallery_length,json=galleryLength,proto3" json:"gallery_length,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -407,6 +417,258 @@ func (x *Attachment) GetNotesLength() uint32 {
 	return 0
 }
 
+func (x *Attachment) GetGalleryLength() uint32 {
+	if x != nil {
+		return x.GalleryLength
+	}
+	return 0
+}
+
+// Gallery is what a collection of biometric templates keeps beside its records.
+type Gallery struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The devices, callers and calibration, as JSON.
+	Settings []byte `protobuf:"bytes,1,opt,name=settings,proto3" json:"settings,omitempty"`
+	// By a device's fingerprint. It outlasts a revocation.
+	Taken         map[string]*Stamps `protobuf:"bytes,2,rep,name=taken,proto3" json:"taken,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Gallery) Reset() {
+	*x = Gallery{}
+	mi := &file_internal_format_format_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Gallery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Gallery) ProtoMessage() {}
+
+func (x *Gallery) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_format_format_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Gallery.ProtoReflect.Descriptor instead.
+func (*Gallery) Descriptor() ([]byte, []int) {
+	return file_internal_format_format_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Gallery) GetSettings() []byte {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
+func (x *Gallery) GetTaken() map[string]*Stamps {
+	if x != nil {
+		return x.Taken
+	}
+	return nil
+}
+
+// Stamps says which of a device's enrolments were taken in.
+type Stamps struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// All up to this one count as taken.
+	Floor int64 `protobuf:"varint,1,opt,name=floor,proto3" json:"floor,omitempty"`
+	// The later ones, in order.
+	Latest        []int64 `protobuf:"fixed64,2,rep,packed,name=latest,proto3" json:"latest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Stamps) Reset() {
+	*x = Stamps{}
+	mi := &file_internal_format_format_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Stamps) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Stamps) ProtoMessage() {}
+
+func (x *Stamps) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_format_format_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Stamps.ProtoReflect.Descriptor instead.
+func (*Stamps) Descriptor() ([]byte, []int) {
+	return file_internal_format_format_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Stamps) GetFloor() int64 {
+	if x != nil {
+		return x.Floor
+	}
+	return 0
+}
+
+func (x *Stamps) GetLatest() []int64 {
+	if x != nil {
+		return x.Latest
+	}
+	return nil
+}
+
+// Parcel is what a device delivers to an inbox.
+type Parcel struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A fresh key, as an age file for the collection's recipients.
+	Wrapped []byte `protobuf:"bytes,1,opt,name=wrapped,proto3" json:"wrapped,omitempty"`
+	// The device's Ed25519 public key, its signature and an Enrolment, padded and
+	// sealed under that key.
+	Sealed        []byte `protobuf:"bytes,2,opt,name=sealed,proto3" json:"sealed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Parcel) Reset() {
+	*x = Parcel{}
+	mi := &file_internal_format_format_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Parcel) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Parcel) ProtoMessage() {}
+
+func (x *Parcel) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_format_format_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Parcel.ProtoReflect.Descriptor instead.
+func (*Parcel) Descriptor() ([]byte, []int) {
+	return file_internal_format_format_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Parcel) GetWrapped() []byte {
+	if x != nil {
+		return x.Wrapped
+	}
+	return nil
+}
+
+func (x *Parcel) GetSealed() []byte {
+	if x != nil {
+		return x.Sealed
+	}
+	return nil
+}
+
+// Enrolment is one person's templates.
+type Enrolment struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The id in the collection's envelope.
+	Collection []byte `protobuf:"bytes,1,opt,name=collection,proto3" json:"collection,omitempty"`
+	// Nanoseconds since 1970 by the device's clock, of which the last 20 bits are random.
+	Stamp         int64     `protobuf:"varint,2,opt,name=stamp,proto3" json:"stamp,omitempty"`
+	Label         string    `protobuf:"bytes,3,opt,name=label,proto3" json:"label,omitempty"`
+	Dimension     uint32    `protobuf:"varint,4,opt,name=dimension,proto3" json:"dimension,omitempty"`
+	Values        []float32 `protobuf:"fixed32,5,rep,packed,name=values,proto3" json:"values,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Enrolment) Reset() {
+	*x = Enrolment{}
+	mi := &file_internal_format_format_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Enrolment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Enrolment) ProtoMessage() {}
+
+func (x *Enrolment) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_format_format_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Enrolment.ProtoReflect.Descriptor instead.
+func (*Enrolment) Descriptor() ([]byte, []int) {
+	return file_internal_format_format_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Enrolment) GetCollection() []byte {
+	if x != nil {
+		return x.Collection
+	}
+	return nil
+}
+
+func (x *Enrolment) GetStamp() int64 {
+	if x != nil {
+		return x.Stamp
+	}
+	return 0
+}
+
+func (x *Enrolment) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *Enrolment) GetDimension() uint32 {
+	if x != nil {
+		return x.Dimension
+	}
+	return 0
+}
+
+func (x *Enrolment) GetValues() []float32 {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
 // Fields names top-level metadata fields.
 type Fields struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -417,7 +679,7 @@ type Fields struct {
 
 func (x *Fields) Reset() {
 	*x = Fields{}
-	mi := &file_internal_format_format_proto_msgTypes[4]
+	mi := &file_internal_format_format_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -429,7 +691,7 @@ func (x *Fields) String() string {
 func (*Fields) ProtoMessage() {}
 
 func (x *Fields) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_format_format_proto_msgTypes[4]
+	mi := &file_internal_format_format_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -442,7 +704,7 @@ func (x *Fields) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fields.ProtoReflect.Descriptor instead.
 func (*Fields) Descriptor() ([]byte, []int) {
-	return file_internal_format_format_proto_rawDescGZIP(), []int{4}
+	return file_internal_format_format_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Fields) GetNames() []string {
@@ -483,7 +745,7 @@ type Segment struct {
 
 func (x *Segment) Reset() {
 	*x = Segment{}
-	mi := &file_internal_format_format_proto_msgTypes[5]
+	mi := &file_internal_format_format_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -495,7 +757,7 @@ func (x *Segment) String() string {
 func (*Segment) ProtoMessage() {}
 
 func (x *Segment) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_format_format_proto_msgTypes[5]
+	mi := &file_internal_format_format_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -508,7 +770,7 @@ func (x *Segment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Segment.ProtoReflect.Descriptor instead.
 func (*Segment) Descriptor() ([]byte, []int) {
-	return file_internal_format_format_proto_rawDescGZIP(), []int{5}
+	return file_internal_format_format_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Segment) GetFormat() uint32 {
@@ -631,7 +893,7 @@ type Catalog struct {
 
 func (x *Catalog) Reset() {
 	*x = Catalog{}
-	mi := &file_internal_format_format_proto_msgTypes[6]
+	mi := &file_internal_format_format_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -643,7 +905,7 @@ func (x *Catalog) String() string {
 func (*Catalog) ProtoMessage() {}
 
 func (x *Catalog) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_format_format_proto_msgTypes[6]
+	mi := &file_internal_format_format_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -656,7 +918,7 @@ func (x *Catalog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Catalog.ProtoReflect.Descriptor instead.
 func (*Catalog) Descriptor() ([]byte, []int) {
-	return file_internal_format_format_proto_rawDescGZIP(), []int{6}
+	return file_internal_format_format_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Catalog) GetOperations() []byte {
@@ -740,7 +1002,7 @@ type Column struct {
 
 func (x *Column) Reset() {
 	*x = Column{}
-	mi := &file_internal_format_format_proto_msgTypes[7]
+	mi := &file_internal_format_format_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -752,7 +1014,7 @@ func (x *Column) String() string {
 func (*Column) ProtoMessage() {}
 
 func (x *Column) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_format_format_proto_msgTypes[7]
+	mi := &file_internal_format_format_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -765,7 +1027,7 @@ func (x *Column) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Column.ProtoReflect.Descriptor instead.
 func (*Column) Descriptor() ([]byte, []int) {
-	return file_internal_format_format_proto_rawDescGZIP(), []int{7}
+	return file_internal_format_format_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Column) GetLengths() []uint32 {
@@ -800,7 +1062,7 @@ type Rack struct {
 
 func (x *Rack) Reset() {
 	*x = Rack{}
-	mi := &file_internal_format_format_proto_msgTypes[8]
+	mi := &file_internal_format_format_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -812,7 +1074,7 @@ func (x *Rack) String() string {
 func (*Rack) ProtoMessage() {}
 
 func (x *Rack) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_format_format_proto_msgTypes[8]
+	mi := &file_internal_format_format_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -825,7 +1087,7 @@ func (x *Rack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rack.ProtoReflect.Descriptor instead.
 func (*Rack) Descriptor() ([]byte, []int) {
-	return file_internal_format_format_proto_rawDescGZIP(), []int{8}
+	return file_internal_format_format_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Rack) GetPile() uint32 {
@@ -882,7 +1144,7 @@ const file_internal_format_format_proto_rawDesc = "" +
 	"\n" +
 	"recipients\x18\x06 \x03(\tR\n" +
 	"recipients\x12\x18\n" +
-	"\awrapped\x18\a \x01(\fR\awrapped\"\xd3\x03\n" +
+	"\awrapped\x18\a \x01(\fR\awrapped\"\x8e\x04\n" +
 	"\bManifest\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x12\x16\n" +
 	"\x06metric\x18\x02 \x01(\tR\x06metric\x12\x1c\n" +
@@ -900,14 +1162,37 @@ const file_internal_format_format_proto_rawDesc = "" +
 	" \x01(\x04R\arebuilt\x12!\n" +
 	"\funtil_review\x18\v \x01(\x12R\vuntilReview\x125\n" +
 	"\aencoder\x18\f \x01(\v2\x1b.sotto.format.v1.AttachmentR\aencoder\x12\x18\n" +
-	"\aordered\x18\r \x01(\bR\aordered\"\x89\x01\n" +
+	"\aordered\x18\r \x01(\bR\aordered\x129\n" +
+	"\treduction\x18\x0e \x01(\v2\x1b.sotto.format.v1.AttachmentR\treduction\"\xb0\x01\n" +
 	"\n" +
 	"Attachment\x12\x12\n" +
 	"\x04seed\x18\x01 \x01(\fR\x04seed\x12\x16\n" +
 	"\x06object\x18\x02 \x01(\fR\x06object\x12\x14\n" +
 	"\x05slots\x18\x03 \x01(\rR\x05slots\x12\x16\n" +
 	"\x06digest\x18\x04 \x01(\fR\x06digest\x12!\n" +
-	"\fnotes_length\x18\x05 \x01(\rR\vnotesLength\"\x1e\n" +
+	"\fnotes_length\x18\x05 \x01(\rR\vnotesLength\x12%\n" +
+	"\x0egallery_length\x18\x06 \x01(\rR\rgalleryLength\"\xb3\x01\n" +
+	"\aGallery\x12\x1a\n" +
+	"\bsettings\x18\x01 \x01(\fR\bsettings\x129\n" +
+	"\x05taken\x18\x02 \x03(\v2#.sotto.format.v1.Gallery.TakenEntryR\x05taken\x1aQ\n" +
+	"\n" +
+	"TakenEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12-\n" +
+	"\x05value\x18\x02 \x01(\v2\x17.sotto.format.v1.StampsR\x05value:\x028\x01\"6\n" +
+	"\x06Stamps\x12\x14\n" +
+	"\x05floor\x18\x01 \x01(\x03R\x05floor\x12\x16\n" +
+	"\x06latest\x18\x02 \x03(\x10R\x06latest\":\n" +
+	"\x06Parcel\x12\x18\n" +
+	"\awrapped\x18\x01 \x01(\fR\awrapped\x12\x16\n" +
+	"\x06sealed\x18\x02 \x01(\fR\x06sealed\"\x8d\x01\n" +
+	"\tEnrolment\x12\x1e\n" +
+	"\n" +
+	"collection\x18\x01 \x01(\fR\n" +
+	"collection\x12\x14\n" +
+	"\x05stamp\x18\x02 \x01(\x03R\x05stamp\x12\x14\n" +
+	"\x05label\x18\x03 \x01(\tR\x05label\x12\x1c\n" +
+	"\tdimension\x18\x04 \x01(\rR\tdimension\x12\x16\n" +
+	"\x06values\x18\x05 \x03(\x02R\x06values\"\x1e\n" +
 	"\x06Fields\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\"\xeb\x02\n" +
 	"\aSegment\x12\x16\n" +
@@ -964,31 +1249,39 @@ func file_internal_format_format_proto_rawDescGZIP() []byte {
 	return file_internal_format_format_proto_rawDescData
 }
 
-var file_internal_format_format_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_internal_format_format_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_internal_format_format_proto_goTypes = []any{
 	(*SignedEnvelope)(nil), // 0: sotto.format.v1.SignedEnvelope
 	(*Envelope)(nil),       // 1: sotto.format.v1.Envelope
 	(*Manifest)(nil),       // 2: sotto.format.v1.Manifest
 	(*Attachment)(nil),     // 3: sotto.format.v1.Attachment
-	(*Fields)(nil),         // 4: sotto.format.v1.Fields
-	(*Segment)(nil),        // 5: sotto.format.v1.Segment
-	(*Catalog)(nil),        // 6: sotto.format.v1.Catalog
-	(*Column)(nil),         // 7: sotto.format.v1.Column
-	(*Rack)(nil),           // 8: sotto.format.v1.Rack
+	(*Gallery)(nil),        // 4: sotto.format.v1.Gallery
+	(*Stamps)(nil),         // 5: sotto.format.v1.Stamps
+	(*Parcel)(nil),         // 6: sotto.format.v1.Parcel
+	(*Enrolment)(nil),      // 7: sotto.format.v1.Enrolment
+	(*Fields)(nil),         // 8: sotto.format.v1.Fields
+	(*Segment)(nil),        // 9: sotto.format.v1.Segment
+	(*Catalog)(nil),        // 10: sotto.format.v1.Catalog
+	(*Column)(nil),         // 11: sotto.format.v1.Column
+	(*Rack)(nil),           // 12: sotto.format.v1.Rack
+	nil,                    // 13: sotto.format.v1.Gallery.TakenEntry
 }
 var file_internal_format_format_proto_depIdxs = []int32{
-	4, // 0: sotto.format.v1.Manifest.filterable:type_name -> sotto.format.v1.Fields
-	5, // 1: sotto.format.v1.Manifest.segments:type_name -> sotto.format.v1.Segment
-	3, // 2: sotto.format.v1.Manifest.encoder:type_name -> sotto.format.v1.Attachment
-	7, // 3: sotto.format.v1.Catalog.ids:type_name -> sotto.format.v1.Column
-	7, // 4: sotto.format.v1.Catalog.metadata:type_name -> sotto.format.v1.Column
-	7, // 5: sotto.format.v1.Catalog.payloads:type_name -> sotto.format.v1.Column
-	8, // 6: sotto.format.v1.Catalog.racks:type_name -> sotto.format.v1.Rack
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	8,  // 0: sotto.format.v1.Manifest.filterable:type_name -> sotto.format.v1.Fields
+	9,  // 1: sotto.format.v1.Manifest.segments:type_name -> sotto.format.v1.Segment
+	3,  // 2: sotto.format.v1.Manifest.encoder:type_name -> sotto.format.v1.Attachment
+	3,  // 3: sotto.format.v1.Manifest.reduction:type_name -> sotto.format.v1.Attachment
+	13, // 4: sotto.format.v1.Gallery.taken:type_name -> sotto.format.v1.Gallery.TakenEntry
+	11, // 5: sotto.format.v1.Catalog.ids:type_name -> sotto.format.v1.Column
+	11, // 6: sotto.format.v1.Catalog.metadata:type_name -> sotto.format.v1.Column
+	11, // 7: sotto.format.v1.Catalog.payloads:type_name -> sotto.format.v1.Column
+	12, // 8: sotto.format.v1.Catalog.racks:type_name -> sotto.format.v1.Rack
+	5,  // 9: sotto.format.v1.Gallery.TakenEntry.value:type_name -> sotto.format.v1.Stamps
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_internal_format_format_proto_init() }
@@ -1002,7 +1295,7 @@ func file_internal_format_format_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_format_format_proto_rawDesc), len(file_internal_format_format_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -16,8 +16,10 @@ const saltBytes = 32
 // SealHead seals a manifest, beside the public facts that the store needs.
 func (k *Keys) SealHead(m *format.Manifest) (*wire.Head, error) {
 	head := &wire.Head{Format: wire.Format, Name: k.Name, Dimension: m.IndexDimension, Envelope: k.Signed}
-	if m.Encoder != nil {
-		head.Objects = append(head.Objects, m.Encoder.Object)
+	for _, a := range []*format.Attachment{m.Encoder, m.Reduction} {
+		if a != nil {
+			head.Objects = append(head.Objects, a.Object)
+		}
 	}
 	for _, s := range m.Segments {
 		if s.Tail {

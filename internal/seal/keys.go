@@ -84,24 +84,31 @@ func wrap(envelope *format.Envelope, key []byte, owner *identity.Identity, recip
 	return k, err
 }
 
-// Open verifies the envelope of the named collection and unwraps its key.
-// Anyone can wrap a key to a recipient, so trusted must vouch for the
-// fingerprint of the envelope's signer.
-func Open(name string, signed []byte, user *identity.Identity, trusted func(fingerprint string) bool) (_ *Keys, err error) {
-	var outer format.SignedEnvelope
-	k := &Keys{Envelope: new(format.Envelope), Signed: signed}
-	if proto.Unmarshal(signed, &outer) != nil || proto.Unmarshal(outer.Envelope, k.Envelope) != nil ||
-		len(k.Owner) != ed25519.PublicKeySize || len(k.Id) != idBytes ||
-		!ed25519.Verify(k.Owner, slices.Concat([]byte(signedPrefix), outer.Envelope), outer.Signature) {
+// Verify checks the envelope of the named collection. Anyone can wrap a key to a
+// recipient, so trusted must vouch for the fingerprint of the envelope's signer.
+func Verify(name string, signed []byte, trusted func(fingerprint string) bool) (*format.Envelope, error) {
+	outer, e := new(format.SignedEnvelope), new(format.Envelope)
+	if proto.Unmarshal(signed, outer) != nil || proto.Unmarshal(outer.Envelope, e) != nil ||
+		len(e.Owner) != ed25519.PublicKeySize || len(e.Id) != idBytes ||
+		!ed25519.Verify(e.Owner, slices.Concat([]byte(signedPrefix), outer.Envelope), outer.Signature) {
 		return nil, fmt.Errorf("%w: the key envelope is not properly signed", ErrDamaged)
 	}
-	if !trusted(k.Fingerprint()) {
+	if !trusted(identity.Fingerprint(e.Owner)) {
 		// The signer's fingerprint stays out of the message, lest the user pin it from there.
 		return nil, fmt.Errorf("%w: the collection was made with another key than yours; "+
 			"if it was shared with you, pin the fingerprint that its owner gives you", ErrUntrusted)
 	}
-	if k.Name != name {
+	if e.Name != name {
 		return nil, fmt.Errorf("%w: the key envelope belongs to another collection", ErrDamaged)
+	}
+	return e, nil
+}
+
+// Open verifies an envelope, and unwraps its key.
+func Open(name string, signed []byte, user *identity.Identity, trusted func(fingerprint string) bool) (_ *Keys, err error) {
+	k := &Keys{Signed: signed}
+	if k.Envelope, err = Verify(name, signed, trusted); err != nil {
+		return nil, err
 	}
 	if k.key, err = user.Unwrap(k.Wrapped); errors.Is(err, identity.ErrNotRecipient) {
 		return nil, fmt.Errorf("%w: the collection is not shared with %s", ErrUntrusted, user.Recipient())
@@ -130,8 +137,10 @@ func (k *Keys) Derive(purpose string) []byte {
 
 // aead is AES-256-GCM. Every purpose includes fresh random bytes, so that no
 // key and nonce come together twice, whatever a store rolls back.
-func (k *Keys) aead(purpose string) cipher.AEAD {
-	block, err := aes.NewCipher(k.Derive(purpose))
+func (k *Keys) aead(purpose string) cipher.AEAD { return newAEAD(k.Derive(purpose)) }
+
+func newAEAD(key []byte) cipher.AEAD {
+	block, err := aes.NewCipher(key)
 	if err != nil {
 		panic(err)
 	}

@@ -23,8 +23,10 @@ func (f *Folder) Collections() ([]string, error) {
 
 // Occupied names, in byte order, the collections that have a folder, including
 // those that were dropped or never committed.
-func (f *Folder) Occupied() ([]string, error) {
-	entries, err := readDir(f.path(collectionsDir))
+func (f *Folder) Occupied() ([]string, error) { return f.namesIn(collectionsDir) }
+
+func (f *Folder) namesIn(dir string) ([]string, error) {
+	entries, err := readDir(f.path(dir))
 	var names []string
 	for _, entry := range entries {
 		if name, ok := unescape(entry.Name()); ok && !entry.Type().IsRegular() {

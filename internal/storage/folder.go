@@ -5,6 +5,7 @@
 //	format                              the format version
 //	collections/<name>/head             the head, then its SHA-256
 //	collections/<name>/objects/<hash>   objects, named by their SHA-256
+//	inboxes/<name>/<time>-<random>      parcels from enrolment devices
 //	leases/<id>-<name>                  empty; modified at each renewal
 //	locks/<digit>                       empty; locked within a call
 //	tmp/                                unfinished files
@@ -40,6 +41,7 @@ const (
 	markerFile     = "format"
 	markerPrefix   = "sotto store "
 	collectionsDir = "collections"
+	inboxesDir     = "inboxes"
 	leasesDir      = "leases"
 	locksDir       = "locks"
 	tempDir        = "tmp"

@@ -31,6 +31,10 @@ const (
 	MaxScanBlocks = 1 << 17
 	// MaxVerifyObjects bounds the objects of one Verify.
 	MaxVerifyObjects = 256
+	// MaxParcelBytes leaves room for one person's templates, wrapped to every recipient.
+	MaxParcelBytes = 512 << 10
+	// MaxInboxParcels may wait for one collection, and MaxPageParcels travel at once.
+	MaxInboxParcels, MaxPageParcels = 10_000, 1000
 
 	// LeaseTerm is how long a lease lasts without a renewal.
 	LeaseTerm = 2 * time.Minute

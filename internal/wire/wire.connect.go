@@ -47,6 +47,16 @@ const (
 	StoreFetchProcedure = "/sotto.v1.Store/Fetch"
 	// StoreVerifyProcedure is the procedure name of the Store's Verify RPC.
 	StoreVerifyProcedure = "/sotto.v1.Store/Verify"
+	// StoreEnvelopeProcedure is the procedure name of the Store's Envelope RPC.
+	StoreEnvelopeProcedure = "/sotto.v1.Store/Envelope"
+	// StoreDeliverProcedure is the procedure name of the Store's Deliver RPC.
+	StoreDeliverProcedure = "/sotto.v1.Store/Deliver"
+	// StoreWaitingProcedure is the procedure name of the Store's Waiting RPC.
+	StoreWaitingProcedure = "/sotto.v1.Store/Waiting"
+	// StoreCollectProcedure is the procedure name of the Store's Collect RPC.
+	StoreCollectProcedure = "/sotto.v1.Store/Collect"
+	// StoreDiscardProcedure is the procedure name of the Store's Discard RPC.
+	StoreDiscardProcedure = "/sotto.v1.Store/Discard"
 )
 
 var (
@@ -127,6 +137,41 @@ var (
 			Procedure:  StoreVerifyProcedure,
 		}
 	})
+	storeEnvelopeSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_internal_wire_wire_proto.Services().ByName("Store").Methods().ByName("Envelope"),
+			Procedure:  StoreEnvelopeProcedure,
+		}
+	})
+	storeDeliverSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_internal_wire_wire_proto.Services().ByName("Store").Methods().ByName("Deliver"),
+			Procedure:  StoreDeliverProcedure,
+		}
+	})
+	storeWaitingSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_internal_wire_wire_proto.Services().ByName("Store").Methods().ByName("Waiting"),
+			Procedure:  StoreWaitingProcedure,
+		}
+	})
+	storeCollectSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_internal_wire_wire_proto.Services().ByName("Store").Methods().ByName("Collect"),
+			Procedure:  StoreCollectProcedure,
+		}
+	})
+	storeDiscardSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_internal_wire_wire_proto.Services().ByName("Store").Methods().ByName("Discard"),
+			Procedure:  StoreDiscardProcedure,
+		}
+	})
 )
 
 // StoreClient is a client for the sotto.v1.Store service.
@@ -153,6 +198,16 @@ type StoreClient interface {
 	Fetch(context.Context, *FetchRequest) (StoreFetchClientStream, error)
 	// Verify hashes stored objects, to find damage without downloading them.
 	Verify(context.Context, *VerifyRequest) (*VerifyResponse, error)
+	// Envelope reads the one part of a head that an enrolment device needs.
+	Envelope(context.Context, *EnvelopeRequest) (*EnvelopeResponse, error)
+	// Deliver stores a parcel durably in a collection's inbox.
+	Deliver(context.Context, *DeliverRequest) (*DeliverResponse, error)
+	// Waiting names the collections that the caller may write, and whose inbox has parcels.
+	Waiting(context.Context, *ListRequest) (*ListResponse, error)
+	// Collect reads the next parcels of an inbox, in the order of their arrival.
+	Collect(context.Context, *CollectRequest) (*CollectResponse, error)
+	// Discard deletes parcels.
+	Discard(context.Context, *DiscardRequest) (*DiscardResponse, error)
 }
 
 // NewStoreClient constructs a client for the sotto.v1.Store service. Multiple service clients may
@@ -274,6 +329,16 @@ type StoreHandler interface {
 	Fetch(context.Context, *FetchRequest, StoreFetchServerStream) error
 	// Verify hashes stored objects, to find damage without downloading them.
 	Verify(context.Context, *VerifyRequest) (*VerifyResponse, error)
+	// Envelope reads the one part of a head that an enrolment device needs.
+	Envelope(context.Context, *EnvelopeRequest) (*EnvelopeResponse, error)
+	// Deliver stores a parcel durably in a collection's inbox.
+	Deliver(context.Context, *DeliverRequest) (*DeliverResponse, error)
+	// Waiting names the collections that the caller may write, and whose inbox has parcels.
+	Waiting(context.Context, *ListRequest) (*ListResponse, error)
+	// Collect reads the next parcels of an inbox, in the order of their arrival.
+	Collect(context.Context, *CollectRequest) (*CollectResponse, error)
+	// Discard deletes parcels.
+	Discard(context.Context, *DiscardRequest) (*DiscardResponse, error)
 }
 
 // RegisterStoreHandler registers svc as the sotto.v1.Store implementation on server.
@@ -291,6 +356,11 @@ func RegisterStoreHandler(server *connect.Server, svc StoreHandler) {
 		connect.Method{Spec: storeScanSpec(), Handler: adapter.scan},
 		connect.Method{Spec: storeFetchSpec(), Handler: adapter.fetch},
 		connect.Method{Spec: storeVerifySpec(), Handler: adapter.verify},
+		connect.Method{Spec: storeEnvelopeSpec(), Handler: adapter.envelope},
+		connect.Method{Spec: storeDeliverSpec(), Handler: adapter.deliver},
+		connect.Method{Spec: storeWaitingSpec(), Handler: adapter.waiting},
+		connect.Method{Spec: storeCollectSpec(), Handler: adapter.collect},
+		connect.Method{Spec: storeDiscardSpec(), Handler: adapter.discard},
 	)
 }
 
@@ -400,6 +470,26 @@ func (UnimplementedStoreHandler) Verify(context.Context, *VerifyRequest) (*Verif
 	return nil, connect.NewError(connect.CodeUnimplemented, "sotto.v1.Store.Verify is not implemented")
 }
 
+func (UnimplementedStoreHandler) Envelope(context.Context, *EnvelopeRequest) (*EnvelopeResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "sotto.v1.Store.Envelope is not implemented")
+}
+
+func (UnimplementedStoreHandler) Deliver(context.Context, *DeliverRequest) (*DeliverResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "sotto.v1.Store.Deliver is not implemented")
+}
+
+func (UnimplementedStoreHandler) Waiting(context.Context, *ListRequest) (*ListResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "sotto.v1.Store.Waiting is not implemented")
+}
+
+func (UnimplementedStoreHandler) Collect(context.Context, *CollectRequest) (*CollectResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "sotto.v1.Store.Collect is not implemented")
+}
+
+func (UnimplementedStoreHandler) Discard(context.Context, *DiscardRequest) (*DiscardResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "sotto.v1.Store.Discard is not implemented")
+}
+
 type storeClient struct {
 	client *connect.Client
 }
@@ -487,6 +577,46 @@ func (c *storeClient) Fetch(ctx context.Context, req *FetchRequest) (StoreFetchC
 func (c *storeClient) Verify(ctx context.Context, req *VerifyRequest) (*VerifyResponse, error) {
 	var res VerifyResponse
 	if err := c.client.CallUnary(ctx, storeVerifySpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *storeClient) Envelope(ctx context.Context, req *EnvelopeRequest) (*EnvelopeResponse, error) {
+	var res EnvelopeResponse
+	if err := c.client.CallUnary(ctx, storeEnvelopeSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *storeClient) Deliver(ctx context.Context, req *DeliverRequest) (*DeliverResponse, error) {
+	var res DeliverResponse
+	if err := c.client.CallUnary(ctx, storeDeliverSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *storeClient) Waiting(ctx context.Context, req *ListRequest) (*ListResponse, error) {
+	var res ListResponse
+	if err := c.client.CallUnary(ctx, storeWaitingSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *storeClient) Collect(ctx context.Context, req *CollectRequest) (*CollectResponse, error) {
+	var res CollectResponse
+	if err := c.client.CallUnary(ctx, storeCollectSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *storeClient) Discard(ctx context.Context, req *DiscardRequest) (*DiscardResponse, error) {
+	var res DiscardResponse
+	if err := c.client.CallUnary(ctx, storeDiscardSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -604,6 +734,66 @@ func (h storeHandler) verify(ctx context.Context, _ connect.Spec, stream connect
 		return err
 	}
 	res, err := h.svc.Verify(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h storeHandler) envelope(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req EnvelopeRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Envelope(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h storeHandler) deliver(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req DeliverRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Deliver(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h storeHandler) waiting(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ListRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Waiting(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h storeHandler) collect(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req CollectRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Collect(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h storeHandler) discard(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req DiscardRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Discard(ctx, &req)
 	if err != nil {
 		return err
 	}

@@ -1216,6 +1216,422 @@ func (x *VerifyResponse) GetDamaged() [][]byte {
 	return nil
 }
 
+type EnvelopeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Collection    string                 `protobuf:"bytes,1,opt,name=collection,proto3" json:"collection,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EnvelopeRequest) Reset() {
+	*x = EnvelopeRequest{}
+	mi := &file_internal_wire_wire_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EnvelopeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EnvelopeRequest) ProtoMessage() {}
+
+func (x *EnvelopeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_wire_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EnvelopeRequest.ProtoReflect.Descriptor instead.
+func (*EnvelopeRequest) Descriptor() ([]byte, []int) {
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *EnvelopeRequest) GetCollection() string {
+	if x != nil {
+		return x.Collection
+	}
+	return ""
+}
+
+type EnvelopeResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty if the collection does not exist.
+	Envelope      []byte `protobuf:"bytes,1,opt,name=envelope,proto3" json:"envelope,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EnvelopeResponse) Reset() {
+	*x = EnvelopeResponse{}
+	mi := &file_internal_wire_wire_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EnvelopeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EnvelopeResponse) ProtoMessage() {}
+
+func (x *EnvelopeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_wire_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EnvelopeResponse.ProtoReflect.Descriptor instead.
+func (*EnvelopeResponse) Descriptor() ([]byte, []int) {
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *EnvelopeResponse) GetEnvelope() []byte {
+	if x != nil {
+		return x.Envelope
+	}
+	return nil
+}
+
+type DeliverRequest struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Collection string                 `protobuf:"bytes,1,opt,name=collection,proto3" json:"collection,omitempty"`
+	// Opaque to the store.
+	Parcel        []byte `protobuf:"bytes,2,opt,name=parcel,proto3" json:"parcel,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeliverRequest) Reset() {
+	*x = DeliverRequest{}
+	mi := &file_internal_wire_wire_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeliverRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeliverRequest) ProtoMessage() {}
+
+func (x *DeliverRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_wire_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeliverRequest.ProtoReflect.Descriptor instead.
+func (*DeliverRequest) Descriptor() ([]byte, []int) {
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *DeliverRequest) GetCollection() string {
+	if x != nil {
+		return x.Collection
+	}
+	return ""
+}
+
+func (x *DeliverRequest) GetParcel() []byte {
+	if x != nil {
+		return x.Parcel
+	}
+	return nil
+}
+
+type DeliverResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeliverResponse) Reset() {
+	*x = DeliverResponse{}
+	mi := &file_internal_wire_wire_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeliverResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeliverResponse) ProtoMessage() {}
+
+func (x *DeliverResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_wire_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeliverResponse.ProtoReflect.Descriptor instead.
+func (*DeliverResponse) Descriptor() ([]byte, []int) {
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{25}
+}
+
+type CollectRequest struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Collection string                 `protobuf:"bytes,1,opt,name=collection,proto3" json:"collection,omitempty"`
+	// The name of the last parcel already seen, if any.
+	After         string `protobuf:"bytes,2,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CollectRequest) Reset() {
+	*x = CollectRequest{}
+	mi := &file_internal_wire_wire_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CollectRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CollectRequest) ProtoMessage() {}
+
+func (x *CollectRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_wire_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CollectRequest.ProtoReflect.Descriptor instead.
+func (*CollectRequest) Descriptor() ([]byte, []int) {
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *CollectRequest) GetCollection() string {
+	if x != nil {
+		return x.Collection
+	}
+	return ""
+}
+
+func (x *CollectRequest) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
+type CollectResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Names rise. There is none once the inbox has no more.
+	Parcels       []*Parcel `protobuf:"bytes,1,rep,name=parcels,proto3" json:"parcels,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CollectResponse) Reset() {
+	*x = CollectResponse{}
+	mi := &file_internal_wire_wire_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CollectResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CollectResponse) ProtoMessage() {}
+
+func (x *CollectResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_wire_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CollectResponse.ProtoReflect.Descriptor instead.
+func (*CollectResponse) Descriptor() ([]byte, []int) {
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *CollectResponse) GetParcels() []*Parcel {
+	if x != nil {
+		return x.Parcels
+	}
+	return nil
+}
+
+type Parcel struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Parcel) Reset() {
+	*x = Parcel{}
+	mi := &file_internal_wire_wire_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Parcel) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Parcel) ProtoMessage() {}
+
+func (x *Parcel) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_wire_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Parcel.ProtoReflect.Descriptor instead.
+func (*Parcel) Descriptor() ([]byte, []int) {
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *Parcel) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Parcel) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+type DiscardRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Collection    string                 `protobuf:"bytes,1,opt,name=collection,proto3" json:"collection,omitempty"`
+	Names         []string               `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiscardRequest) Reset() {
+	*x = DiscardRequest{}
+	mi := &file_internal_wire_wire_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiscardRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiscardRequest) ProtoMessage() {}
+
+func (x *DiscardRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_wire_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiscardRequest.ProtoReflect.Descriptor instead.
+func (*DiscardRequest) Descriptor() ([]byte, []int) {
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *DiscardRequest) GetCollection() string {
+	if x != nil {
+		return x.Collection
+	}
+	return ""
+}
+
+func (x *DiscardRequest) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+type DiscardResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiscardResponse) Reset() {
+	*x = DiscardResponse{}
+	mi := &file_internal_wire_wire_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiscardResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiscardResponse) ProtoMessage() {}
+
+func (x *DiscardResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_wire_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiscardResponse.ProtoReflect.Descriptor instead.
+func (*DiscardResponse) Descriptor() ([]byte, []int) {
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{30}
+}
+
 var File_internal_wire_wire_proto protoreflect.FileDescriptor
 
 const file_internal_wire_wire_proto_rawDesc = "" +
@@ -1312,7 +1728,35 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"collection\x12\x18\n" +
 	"\aobjects\x18\x02 \x03(\fR\aobjects\"*\n" +
 	"\x0eVerifyResponse\x12\x18\n" +
-	"\adamaged\x18\x01 \x03(\fR\adamaged2\xf7\x04\n" +
+	"\adamaged\x18\x01 \x03(\fR\adamaged\"1\n" +
+	"\x0fEnvelopeRequest\x12\x1e\n" +
+	"\n" +
+	"collection\x18\x01 \x01(\tR\n" +
+	"collection\".\n" +
+	"\x10EnvelopeResponse\x12\x1a\n" +
+	"\benvelope\x18\x01 \x01(\fR\benvelope\"H\n" +
+	"\x0eDeliverRequest\x12\x1e\n" +
+	"\n" +
+	"collection\x18\x01 \x01(\tR\n" +
+	"collection\x12\x16\n" +
+	"\x06parcel\x18\x02 \x01(\fR\x06parcel\"\x11\n" +
+	"\x0fDeliverResponse\"F\n" +
+	"\x0eCollectRequest\x12\x1e\n" +
+	"\n" +
+	"collection\x18\x01 \x01(\tR\n" +
+	"collection\x12\x14\n" +
+	"\x05after\x18\x02 \x01(\tR\x05after\"=\n" +
+	"\x0fCollectResponse\x12*\n" +
+	"\aparcels\x18\x01 \x03(\v2\x10.sotto.v1.ParcelR\aparcels\"0\n" +
+	"\x06Parcel\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"F\n" +
+	"\x0eDiscardRequest\x12\x1e\n" +
+	"\n" +
+	"collection\x18\x01 \x01(\tR\n" +
+	"collection\x12\x14\n" +
+	"\x05names\x18\x02 \x03(\tR\x05names\"\x11\n" +
+	"\x0fDiscardResponse2\xb4\a\n" +
 	"\x05Store\x125\n" +
 	"\x04List\x12\x15.sotto.v1.ListRequest\x1a\x16.sotto.v1.ListResponse\x128\n" +
 	"\x05Begin\x12\x16.sotto.v1.BeginRequest\x1a\x17.sotto.v1.BeginResponse\x128\n" +
@@ -1324,7 +1768,12 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\x04Drop\x12\x15.sotto.v1.DropRequest\x1a\x16.sotto.v1.DropResponse\x127\n" +
 	"\x04Scan\x12\x15.sotto.v1.ScanRequest\x1a\x16.sotto.v1.ScanResponse0\x01\x129\n" +
 	"\x05Fetch\x12\x16.sotto.v1.FetchRequest\x1a\x16.sotto.v1.ScanResponse0\x01\x12;\n" +
-	"\x06Verify\x12\x17.sotto.v1.VerifyRequest\x1a\x18.sotto.v1.VerifyResponseB(Z&github.com/sottodb/sotto/internal/wireb\x06proto3"
+	"\x06Verify\x12\x17.sotto.v1.VerifyRequest\x1a\x18.sotto.v1.VerifyResponse\x12A\n" +
+	"\bEnvelope\x12\x19.sotto.v1.EnvelopeRequest\x1a\x1a.sotto.v1.EnvelopeResponse\x12>\n" +
+	"\aDeliver\x12\x18.sotto.v1.DeliverRequest\x1a\x19.sotto.v1.DeliverResponse\x128\n" +
+	"\aWaiting\x12\x15.sotto.v1.ListRequest\x1a\x16.sotto.v1.ListResponse\x12>\n" +
+	"\aCollect\x12\x18.sotto.v1.CollectRequest\x1a\x19.sotto.v1.CollectResponse\x12>\n" +
+	"\aDiscard\x12\x18.sotto.v1.DiscardRequest\x1a\x19.sotto.v1.DiscardResponseB(Z&github.com/sottodb/sotto/internal/wireb\x06proto3"
 
 var (
 	file_internal_wire_wire_proto_rawDescOnce sync.Once
@@ -1338,59 +1787,79 @@ func file_internal_wire_wire_proto_rawDescGZIP() []byte {
 	return file_internal_wire_wire_proto_rawDescData
 }
 
-var file_internal_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_internal_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_internal_wire_wire_proto_goTypes = []any{
-	(*Head)(nil),           // 0: sotto.v1.Head
-	(*ListRequest)(nil),    // 1: sotto.v1.ListRequest
-	(*ListResponse)(nil),   // 2: sotto.v1.ListResponse
-	(*BeginRequest)(nil),   // 3: sotto.v1.BeginRequest
-	(*BeginResponse)(nil),  // 4: sotto.v1.BeginResponse
-	(*RenewRequest)(nil),   // 5: sotto.v1.RenewRequest
-	(*RenewResponse)(nil),  // 6: sotto.v1.RenewResponse
-	(*EndRequest)(nil),     // 7: sotto.v1.EndRequest
-	(*EndResponse)(nil),    // 8: sotto.v1.EndResponse
-	(*PutRequest)(nil),     // 9: sotto.v1.PutRequest
-	(*PutResponse)(nil),    // 10: sotto.v1.PutResponse
-	(*GetRequest)(nil),     // 11: sotto.v1.GetRequest
-	(*GetResponse)(nil),    // 12: sotto.v1.GetResponse
-	(*CommitRequest)(nil),  // 13: sotto.v1.CommitRequest
-	(*CommitResponse)(nil), // 14: sotto.v1.CommitResponse
-	(*DropRequest)(nil),    // 15: sotto.v1.DropRequest
-	(*DropResponse)(nil),   // 16: sotto.v1.DropResponse
-	(*ScanRequest)(nil),    // 17: sotto.v1.ScanRequest
-	(*FetchRequest)(nil),   // 18: sotto.v1.FetchRequest
-	(*ScanResponse)(nil),   // 19: sotto.v1.ScanResponse
-	(*VerifyRequest)(nil),  // 20: sotto.v1.VerifyRequest
-	(*VerifyResponse)(nil), // 21: sotto.v1.VerifyResponse
+	(*Head)(nil),             // 0: sotto.v1.Head
+	(*ListRequest)(nil),      // 1: sotto.v1.ListRequest
+	(*ListResponse)(nil),     // 2: sotto.v1.ListResponse
+	(*BeginRequest)(nil),     // 3: sotto.v1.BeginRequest
+	(*BeginResponse)(nil),    // 4: sotto.v1.BeginResponse
+	(*RenewRequest)(nil),     // 5: sotto.v1.RenewRequest
+	(*RenewResponse)(nil),    // 6: sotto.v1.RenewResponse
+	(*EndRequest)(nil),       // 7: sotto.v1.EndRequest
+	(*EndResponse)(nil),      // 8: sotto.v1.EndResponse
+	(*PutRequest)(nil),       // 9: sotto.v1.PutRequest
+	(*PutResponse)(nil),      // 10: sotto.v1.PutResponse
+	(*GetRequest)(nil),       // 11: sotto.v1.GetRequest
+	(*GetResponse)(nil),      // 12: sotto.v1.GetResponse
+	(*CommitRequest)(nil),    // 13: sotto.v1.CommitRequest
+	(*CommitResponse)(nil),   // 14: sotto.v1.CommitResponse
+	(*DropRequest)(nil),      // 15: sotto.v1.DropRequest
+	(*DropResponse)(nil),     // 16: sotto.v1.DropResponse
+	(*ScanRequest)(nil),      // 17: sotto.v1.ScanRequest
+	(*FetchRequest)(nil),     // 18: sotto.v1.FetchRequest
+	(*ScanResponse)(nil),     // 19: sotto.v1.ScanResponse
+	(*VerifyRequest)(nil),    // 20: sotto.v1.VerifyRequest
+	(*VerifyResponse)(nil),   // 21: sotto.v1.VerifyResponse
+	(*EnvelopeRequest)(nil),  // 22: sotto.v1.EnvelopeRequest
+	(*EnvelopeResponse)(nil), // 23: sotto.v1.EnvelopeResponse
+	(*DeliverRequest)(nil),   // 24: sotto.v1.DeliverRequest
+	(*DeliverResponse)(nil),  // 25: sotto.v1.DeliverResponse
+	(*CollectRequest)(nil),   // 26: sotto.v1.CollectRequest
+	(*CollectResponse)(nil),  // 27: sotto.v1.CollectResponse
+	(*Parcel)(nil),           // 28: sotto.v1.Parcel
+	(*DiscardRequest)(nil),   // 29: sotto.v1.DiscardRequest
+	(*DiscardResponse)(nil),  // 30: sotto.v1.DiscardResponse
 }
 var file_internal_wire_wire_proto_depIdxs = []int32{
-	1,  // 0: sotto.v1.Store.List:input_type -> sotto.v1.ListRequest
-	3,  // 1: sotto.v1.Store.Begin:input_type -> sotto.v1.BeginRequest
-	5,  // 2: sotto.v1.Store.Renew:input_type -> sotto.v1.RenewRequest
-	7,  // 3: sotto.v1.Store.End:input_type -> sotto.v1.EndRequest
-	9,  // 4: sotto.v1.Store.Put:input_type -> sotto.v1.PutRequest
-	11, // 5: sotto.v1.Store.Get:input_type -> sotto.v1.GetRequest
-	13, // 6: sotto.v1.Store.Commit:input_type -> sotto.v1.CommitRequest
-	15, // 7: sotto.v1.Store.Drop:input_type -> sotto.v1.DropRequest
-	17, // 8: sotto.v1.Store.Scan:input_type -> sotto.v1.ScanRequest
-	18, // 9: sotto.v1.Store.Fetch:input_type -> sotto.v1.FetchRequest
-	20, // 10: sotto.v1.Store.Verify:input_type -> sotto.v1.VerifyRequest
-	2,  // 11: sotto.v1.Store.List:output_type -> sotto.v1.ListResponse
-	4,  // 12: sotto.v1.Store.Begin:output_type -> sotto.v1.BeginResponse
-	6,  // 13: sotto.v1.Store.Renew:output_type -> sotto.v1.RenewResponse
-	8,  // 14: sotto.v1.Store.End:output_type -> sotto.v1.EndResponse
-	10, // 15: sotto.v1.Store.Put:output_type -> sotto.v1.PutResponse
-	12, // 16: sotto.v1.Store.Get:output_type -> sotto.v1.GetResponse
-	14, // 17: sotto.v1.Store.Commit:output_type -> sotto.v1.CommitResponse
-	16, // 18: sotto.v1.Store.Drop:output_type -> sotto.v1.DropResponse
-	19, // 19: sotto.v1.Store.Scan:output_type -> sotto.v1.ScanResponse
-	19, // 20: sotto.v1.Store.Fetch:output_type -> sotto.v1.ScanResponse
-	21, // 21: sotto.v1.Store.Verify:output_type -> sotto.v1.VerifyResponse
-	11, // [11:22] is the sub-list for method output_type
-	0,  // [0:11] is the sub-list for method input_type
-	0,  // [0:0] is the sub-list for extension type_name
-	0,  // [0:0] is the sub-list for extension extendee
-	0,  // [0:0] is the sub-list for field type_name
+	28, // 0: sotto.v1.CollectResponse.parcels:type_name -> sotto.v1.Parcel
+	1,  // 1: sotto.v1.Store.List:input_type -> sotto.v1.ListRequest
+	3,  // 2: sotto.v1.Store.Begin:input_type -> sotto.v1.BeginRequest
+	5,  // 3: sotto.v1.Store.Renew:input_type -> sotto.v1.RenewRequest
+	7,  // 4: sotto.v1.Store.End:input_type -> sotto.v1.EndRequest
+	9,  // 5: sotto.v1.Store.Put:input_type -> sotto.v1.PutRequest
+	11, // 6: sotto.v1.Store.Get:input_type -> sotto.v1.GetRequest
+	13, // 7: sotto.v1.Store.Commit:input_type -> sotto.v1.CommitRequest
+	15, // 8: sotto.v1.Store.Drop:input_type -> sotto.v1.DropRequest
+	17, // 9: sotto.v1.Store.Scan:input_type -> sotto.v1.ScanRequest
+	18, // 10: sotto.v1.Store.Fetch:input_type -> sotto.v1.FetchRequest
+	20, // 11: sotto.v1.Store.Verify:input_type -> sotto.v1.VerifyRequest
+	22, // 12: sotto.v1.Store.Envelope:input_type -> sotto.v1.EnvelopeRequest
+	24, // 13: sotto.v1.Store.Deliver:input_type -> sotto.v1.DeliverRequest
+	1,  // 14: sotto.v1.Store.Waiting:input_type -> sotto.v1.ListRequest
+	26, // 15: sotto.v1.Store.Collect:input_type -> sotto.v1.CollectRequest
+	29, // 16: sotto.v1.Store.Discard:input_type -> sotto.v1.DiscardRequest
+	2,  // 17: sotto.v1.Store.List:output_type -> sotto.v1.ListResponse
+	4,  // 18: sotto.v1.Store.Begin:output_type -> sotto.v1.BeginResponse
+	6,  // 19: sotto.v1.Store.Renew:output_type -> sotto.v1.RenewResponse
+	8,  // 20: sotto.v1.Store.End:output_type -> sotto.v1.EndResponse
+	10, // 21: sotto.v1.Store.Put:output_type -> sotto.v1.PutResponse
+	12, // 22: sotto.v1.Store.Get:output_type -> sotto.v1.GetResponse
+	14, // 23: sotto.v1.Store.Commit:output_type -> sotto.v1.CommitResponse
+	16, // 24: sotto.v1.Store.Drop:output_type -> sotto.v1.DropResponse
+	19, // 25: sotto.v1.Store.Scan:output_type -> sotto.v1.ScanResponse
+	19, // 26: sotto.v1.Store.Fetch:output_type -> sotto.v1.ScanResponse
+	21, // 27: sotto.v1.Store.Verify:output_type -> sotto.v1.VerifyResponse
+	23, // 28: sotto.v1.Store.Envelope:output_type -> sotto.v1.EnvelopeResponse
+	25, // 29: sotto.v1.Store.Deliver:output_type -> sotto.v1.DeliverResponse
+	2,  // 30: sotto.v1.Store.Waiting:output_type -> sotto.v1.ListResponse
+	27, // 31: sotto.v1.Store.Collect:output_type -> sotto.v1.CollectResponse
+	30, // 32: sotto.v1.Store.Discard:output_type -> sotto.v1.DiscardResponse
+	17, // [17:33] is the sub-list for method output_type
+	1,  // [1:17] is the sub-list for method input_type
+	1,  // [1:1] is the sub-list for extension type_name
+	1,  // [1:1] is the sub-list for extension extendee
+	0,  // [0:1] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_wire_proto_init() }
@@ -1404,7 +1873,7 @@ func file_internal_wire_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_wire_wire_proto_rawDesc), len(file_internal_wire_wire_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   22,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,0 +1,81 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"connectrpc.com/connect/v2"
+
+	"github.com/sottodb/sotto/internal/storage"
+	"github.com/sottodb/sotto/internal/wire"
+)
+
+// pageBytes keeps a page of parcels below what a client reads as one message.
+const pageBytes = wire.MaxHeadBytes - wire.MaxParcelBytes
+
+func (s *service) Envelope(ctx context.Context, req *wire.EnvelopeRequest) (*wire.EnvelopeResponse, error) {
+	envelope, err := s.envelope(ctx, req.Collection)
+	return &wire.EnvelopeResponse{Envelope: envelope}, err
+}
+
+func (s *service) envelope(ctx context.Context, collection string) ([]byte, error) {
+	if err := authorize(ctx, RoleEnrol, collection); err != nil {
+		return nil, err
+	}
+	encoded, err := s.folder.Head(collection).Read()
+	if err != nil {
+		return nil, err
+	}
+	head, err := parseStoredHead(collection, encoded)
+	return head.GetEnvelope(), err
+}
+
+func (s *service) Deliver(ctx context.Context, req *wire.DeliverRequest) (*wire.DeliverResponse, error) {
+	switch envelope, err := s.envelope(ctx, req.Collection); {
+	case err != nil:
+		return nil, err
+	case envelope == nil:
+		return nil, connect.NewError(connect.CodeFailedPrecondition, missingCollection(req.Collection).Error())
+	case len(req.Parcel) == 0 || len(req.Parcel) > wire.MaxParcelBytes:
+		return nil, invalid("a parcel has 1 to %d bytes, not %d", wire.MaxParcelBytes, len(req.Parcel))
+	}
+	err := s.folder.Inbox(req.Collection).Add(req.Parcel)
+	if errors.Is(err, storage.ErrFull) {
+		return nil, connect.NewError(connect.CodeResourceExhausted, err.Error())
+	}
+	return &wire.DeliverResponse{}, err
+}
+
+func (s *service) Waiting(ctx context.Context, _ *wire.ListRequest) (*wire.ListResponse, error) {
+	names, err := s.folder.Inboxes()
+	names = slices.DeleteFunc(names, func(name string) bool {
+		if authorize(ctx, RoleWrite, name) != nil {
+			return true
+		}
+		parcels, failure := s.folder.Inbox(name).Names()
+		return len(parcels) == 0 && failure == nil // Collect will tell of a failure
+	})
+	return &wire.ListResponse{Collections: names}, err
+}
+
+func (s *service) Collect(ctx context.Context, req *wire.CollectRequest) (*wire.CollectResponse, error) {
+	if err := authorize(ctx, RoleWrite, req.Collection); err != nil {
+		return nil, err
+	}
+	page, size := new(wire.CollectResponse), 0
+	err := s.folder.Inbox(req.Collection).Each(req.After, func(name string, parcel []byte) bool {
+		page.Parcels, size = append(page.Parcels, &wire.Parcel{Name: name, Data: parcel}), size+len(parcel)
+		return len(page.Parcels) < wire.MaxPageParcels && size < pageBytes
+	})
+	return page, err
+}
+
+func (s *service) Discard(ctx context.Context, req *wire.DiscardRequest) (*wire.DiscardResponse, error) {
+	if err := authorize(ctx, RoleWrite, req.Collection); err != nil {
+		return nil, err
+	} else if len(req.Names) > wire.MaxPageParcels {
+		return nil, invalid("at most %d parcels are discarded at once, not %d", wire.MaxPageParcels, len(req.Names))
+	}
+	return &wire.DiscardResponse{}, s.folder.Inbox(req.Collection).Remove(req.Names)
+}
