@@ -17,13 +17,24 @@ type parameters struct {
 	squares []float32
 }
 
-func (p *parameters) descend(row int, gradient []float32) {
-	rate := p.rate
-	if p.squares != nil {
-		p.squares[row] += tensor.Dot(gradient, gradient)
-		rate /= float32(math.Sqrt(float64(p.squares[row] + 1e-12)))
+// step returns how far a row follows a gradient, given the square of its length.
+func (p *parameters) step(row int, square float32) float32 {
+	if p.squares == nil {
+		return p.rate
 	}
-	tensor.AddScaled(p.Row(row), gradient, -rate)
+	p.squares[row] += square
+	return p.rate / float32(math.Sqrt(float64(p.squares[row]+1e-12)))
+}
+
+func (p *parameters) descend(row int, gradient []float32) {
+	tensor.AddScaled(p.Row(row), gradient, -p.step(row, tensor.Dot(gradient, gradient)))
+}
+
+// descendAll takes the gradients of the rows from first on.
+func (p *parameters) descendAll(first int, gradients tensor.Matrix) {
+	for i := range gradients.Rows {
+		p.descend(first+i, gradients.Row(i))
+	}
 }
 
 // An embedding is the first layer. Its input is sparse, and it has a row for each word.
@@ -100,10 +111,7 @@ func (l *linear) backward(gradient tensor.Matrix) tensor.Matrix {
 	l.packed.PackTransposed(l.Matrix)
 	product(&l.byInput, gradient, &l.packed, l.Rows)
 	l.packed.Pack(gradient)
-	product(&l.byWeights, transpose(&l.inputT, l.input), &l.packed, l.Cols)
-	for i := range l.Rows {
-		l.descend(i, l.byWeights.Row(i))
-	}
+	l.descendAll(0, product(&l.byWeights, transpose(&l.inputT, l.input), &l.packed, l.Cols))
 	return l.byInput
 }
 

@@ -2,6 +2,7 @@ package autoencoder
 
 import (
 	"math"
+	"slices"
 
 	"github.com/sottodb/sotto/internal/lexical"
 	"github.com/sottodb/sotto/internal/parallel"
@@ -19,18 +20,18 @@ const (
 // gives the chance that a text has each word. It takes the words a chunk at a time,
 // from the forward product to the update, so each weight comes from memory once.
 type output struct {
-	weights, bias   parameters // a row for each word
-	loss            Loss
-	hidden, hiddenT tensor.Packed
-	ones            []float32
-	shares          [shares]share
+	weights, bias         parameters // a row for each word
+	loss                  Loss
+	hidden, hiddenT, ones tensor.Packed
+	scaled                tensor.Matrix
+	shares                [shares]share
 }
 
 // A share is what one core needs for its chunks.
 type share struct {
-	errors, errorsT, byWeights, byHidden tensor.Matrix
-	weights                              tensor.Packed
-	loss                                 float64
+	errors, errorsT, byWeights, byBias, byHidden tensor.Matrix
+	weights                                      tensor.Packed
+	loss                                         float64
 }
 
 // measure returns the loss, summed over the words and texts.
@@ -44,33 +45,45 @@ func (o *output) measure(hidden tensor.Matrix, texts []lexical.Vector) (loss flo
 
 // learn descends scale times that loss, and returns its gradient by hidden.
 func (o *output) learn(hidden tensor.Matrix, texts []lexical.Vector, scale float32) tensor.Matrix {
-	o.hidden.Pack(hidden)
+	// Plain descent needs no gradient of its own: the product goes straight into the weights.
+	plain, factor := o.weights.squares == nil, scale
+	if plain {
+		factor *= -o.weights.rate
+	}
+	reset(&o.scaled, hidden.Rows, hidden.Cols)
+	tensor.AddScaled(o.scaled.Data, hidden.Data[:len(o.scaled.Data)], factor)
+	o.hidden.Pack(o.scaled)
+
 	o.eachChunk(hidden, texts, func(s *share, first int) {
-		o.loss.differentiate(s.errors.Data, scale)
-		s.weights.Pack(o.weights.Slice(first, first+s.errors.Rows))
+		weights := o.weights.Slice(first, first+s.errors.Rows)
+		o.loss.differentiate(s.errors.Data)
+		s.weights.Pack(weights)
 		tensor.MulAdd(s.byHidden, transpose(&s.errorsT, s.errors), &s.weights)
-		product(&s.byWeights, s.errors, &o.hidden, hidden.Cols)
-		byBias := s.errorsT.Data[:s.errors.Rows]
-		for i := range s.errors.Rows {
-			o.weights.descend(first+i, s.byWeights.Row(i))
-			byBias[i] = tensor.Dot(s.errors.Row(i), o.ones[:len(texts)])
-			o.bias.descend(first+i, byBias[i:i+1])
+		if plain {
+			tensor.MulAdd(weights, s.errors, &o.hidden)
+		} else {
+			o.weights.descendAll(first, product(&s.byWeights, s.errors, &o.hidden, hidden.Cols))
+		}
+		reset(&s.byBias, weights.Rows, 1)
+		for errors := range slices.Chunk(s.errorsT.Data, weights.Rows) {
+			tensor.AddScaled(s.byBias.Data, errors, scale)
+		}
+		for i, gradient := range s.byBias.Data {
+			o.bias.Data[first+i] -= o.bias.step(first+i, gradient*gradient) * gradient
 		}
 	})
-	sum := o.shares[0].byHidden
-	for i := 1; i < shares; i++ {
-		tensor.AddScaled(sum.Data, o.shares[i].byHidden.Data, 1)
+	reset(&o.scaled, hidden.Rows, hidden.Cols)
+	for i := range o.shares {
+		tensor.AddScaled(o.scaled.Data, o.shares[i].byHidden.Data, scale)
 	}
-	return sum
+	return o.scaled
 }
 
 // eachChunk calls use when s.errors has a row for each word from first on, and a
 // column for each text: the chance that the text has the word, less 1 if it does.
 func (o *output) eachChunk(hidden tensor.Matrix, texts []lexical.Vector, use func(s *share, first int)) {
 	o.hiddenT.PackTransposed(hidden)
-	for len(o.ones) < len(texts) {
-		o.ones = append(o.ones, 1)
-	}
+	o.ones.Pack(tensor.Of(slices.Repeat([]float32{1}, len(texts)), 1, len(texts)))
 	words := o.weights.Rows
 	chunks := (words + chunkWords - 1) / chunkWords
 	parallel.Each(shares, func(n int) {
@@ -85,13 +98,11 @@ func (o *output) eachChunk(hidden tensor.Matrix, texts []lexical.Vector, use fun
 		for ; first < end; first += chunkWords {
 			weights := o.weights.Slice(first, min(first+chunkWords, end))
 			product(&s.errors, weights, &o.hiddenT, len(texts))
-			for i := range weights.Rows {
-				tensor.AddScaled(s.errors.Row(i), o.ones[:len(texts)], o.bias.Data[first+i])
-			}
+			tensor.MulAdd(s.errors, o.bias.Slice(first, first+weights.Rows), &o.ones)
 			tensor.Sigmoid(s.errors.Data)
 			for i, text := range rest {
 				for ; len(text) > 0 && int(text[0].Index) < first+weights.Rows; text = text[1:] {
-					s.errors.Row(int(text[0].Index) - first)[i]--
+					s.errors.Data[(int(text[0].Index)-first)*len(texts)+i]--
 				}
 				rest[i] = text
 			}
@@ -114,14 +125,13 @@ func (l Loss) of(errors []float32) (sum float64) {
 	return sum - math.Log(likelihood)
 }
 
-// differentiate turns errors into the gradient of scale times their loss, by the logits.
-func (l Loss) differentiate(errors []float32, scale float32) {
+// differentiate turns errors into the gradient of their loss, by the logits.
+func (l Loss) differentiate(errors []float32) {
 	if l == BCE {
-		tensor.Scale(errors, scale)
 		return
 	}
 	for i, e := range errors {
 		size := math.Float32frombits(math.Float32bits(e) &^ (1 << 31))
-		errors[i] = 2 * scale * e * size * (1 - size)
+		errors[i] = 2 * e * size * (1 - size)
 	}
 }

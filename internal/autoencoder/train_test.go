@@ -37,7 +37,7 @@ func topicTexts(count, words int) []string {
 	return texts
 }
 
-func readSet(t *testing.T, name string) relevance.Set {
+func readSet(t testing.TB, name string) relevance.Set {
 	set, err := relevance.ReadSet(filepath.Join("..", "..", "..", "shared", "data", name))
 	if errors.Is(err, fs.ErrNotExist) {
 		t.Skip("needs the test sets in ../shared/data")
