@@ -47,7 +47,7 @@ func (w *work) newBatch() *batch {
 // add takes an entry. It keeps the entry's memory, apart from the vector's.
 func (b *batch) add(ctx context.Context, e segment.Entry) error {
 	if b.scheme.Dimension == 0 {
-		b.scheme = segment.NewScheme(nil, b.scheme.Keys, b.scheme.Metric, len(e.Vector), nil)
+		b.scheme = b.scheme.With(func(s *segment.Scheme) { s.Dimension = len(e.Vector) })
 	}
 	b.count++
 	b.ordered = b.ordered || e.Order != 0
@@ -141,10 +141,12 @@ func (b *batch) apply(ctx context.Context, n *next) error {
 	}
 	n.NextNumber = b.firstNumber + uint64(b.unnumbered)
 	n.Ordered = n.Ordered || b.ordered
-	n.Dimension, n.IndexDimension = uint32(b.scheme.Dimension), uint32(b.scheme.Dimension)
+	scheme := b.w.scheme.With(func(s *segment.Scheme) {
+		s.Keys, s.Dimension, s.Reduction, s.Centre = n.keys, b.scheme.Dimension, n.reduction, n.Centre
+	})
+	n.Dimension, n.IndexDimension = uint32(scheme.Dimension), uint32(scheme.IndexDimension())
 
 	before := publicSize(b.w.manifest)
-	scheme := segment.NewScheme(b.w.scheme, n.keys, b.w.scheme.Metric, b.scheme.Dimension, n.Centre)
 	appendTo := b.appendPiece
 	if b.writer != nil {
 		appendTo = b.appendSegments

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/sottodb/sotto/internal/format"
 	"github.com/sottodb/sotto/internal/kernel"
 	"github.com/sottodb/sotto/internal/segment"
 )
@@ -29,13 +30,18 @@ func (c *Collection) Check(ctx context.Context) (Report, error) {
 	}
 	defer w.end()
 	var report Report
-	report.Objects++
-	_, err = w.attached(ctx, w.lease.Get)
-	lost := errors.Is(err, ErrIntegrity)
-	if lost {
-		report.Damaged = append(report.Damaged, "encoder "+hex.EncodeToString(w.manifest.Encoder.GetObject()))
-	} else if err != nil {
-		return Report{}, err
+	lost := false
+	for _, part := range []string{encoderPart, reductionPart} {
+		stored := map[string]*format.Attachment{encoderPart: w.manifest.Encoder, reductionPart: w.manifest.Reduction}[part]
+		if part == reductionPart && stored == nil {
+			continue
+		}
+		report.Objects++
+		if _, err := getWhole(ctx, w.lease.Get, w.scheme.Keys, part, stored); errors.Is(err, ErrIntegrity) {
+			report.Damaged, lost = append(report.Damaged, part+" "+hex.EncodeToString(stored.GetObject())), true
+		} else if err != nil {
+			return Report{}, err
+		}
 	}
 	for _, described := range w.manifest.Segments {
 		objects, err := segment.Audit(ctx, w.lease, w.scheme, described)
@@ -65,7 +71,7 @@ func (w *work) probe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := w.scan(ctx, v, []probe{{fixed: make([]int32, kernel.Padded(v.scheme.Dimension))}}); err != nil {
+	if _, err := w.scan(ctx, v, []probe{{fixed: make([]int32, kernel.Padded(v.scheme.IndexDimension()))}}); err != nil {
 		return err
 	}
 	return segment.ProbeShelves(ctx, w.lease, v.scheme, v.Segments)

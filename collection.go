@@ -66,6 +66,10 @@ type Settings struct {
 	// Notes are up to 256 KiB of the caller's own, also sealed and not interpreted.
 	// An add to an existing collection ignores them. See [Collection.EditNotes].
 	Notes []byte
+	// Reduction makes the index hold shorter vectors than the records, and so fixes
+	// their dimension. An add may set it until the collection has had a record, and
+	// [Collection.Reduce] changes it.
+	Reduction *Reduction
 }
 
 // maxFilterableBytes keeps the names within the manifest's fixed padding.
@@ -127,6 +131,9 @@ func (w *work) settings(ctx context.Context) (s Settings, err error) {
 	if fields := w.manifest.Filterable; fields != nil {
 		s.Filterable = append([]string{}, fields.Names...)
 	}
+	if model := w.scheme.Reduction; model != nil {
+		s.Reduction = &Reduction{model}
+	}
 	a, err := w.attached(ctx, w.lease.Sync)
 	s.Encoder, s.Notes = a.encoder, a.notes
 	return s, err
@@ -144,6 +151,10 @@ func (s Settings) agree(m *format.Manifest) error {
 		return errOtherFields
 	case s.Encoder != nil && m.Dimension > 0 && !holds(m.Encoder, s.Encoder):
 		return errors.New("the collection already has vectors, made by another encoder or schema, or by none")
+	case s.Reduction != nil && m.Dimension > 0 && !holds(m.Reduction, s.Reduction.model.Bytes()):
+		return errors.New("the collection already has another reduction, or none")
+	case s.Reduction != nil:
+		return s.Reduction.fits(Metric(m.Metric), int(m.Dimension))
 	}
 	return nil
 }
@@ -165,7 +176,10 @@ func (c *Collection) Create(ctx context.Context, settings Settings) error {
 		if w.exists() {
 			return fmt.Errorf("collection %s %w", c.name, ErrExists)
 		}
-		return w.attach(ctx, n, attachment{settings.Encoder, settings.Notes})
+		if err := settings.agree(n.Manifest); err != nil {
+			return err
+		}
+		return w.settle(ctx, n, settings)
 	})
 }
 
@@ -245,7 +259,7 @@ func (c *Collection) Info(ctx context.Context) (Info, error) {
 	for n, s := range v.Segments {
 		if !s.Tail {
 			info.Indexed += v.Live[n : n+1].Len()
-			info.IndexBytes += int64(s.Blocks) * int64(scan.BlockBytes(w.scheme.Dimension))
+			info.IndexBytes += int64(s.Blocks) * int64(scan.BlockBytes(w.scheme.IndexDimension()))
 		}
 	}
 	return info, nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sottodb/sotto/internal/format"
 	"github.com/sottodb/sotto/internal/link"
+	"github.com/sottodb/sotto/internal/reduce"
 	"github.com/sottodb/sotto/internal/seal"
 	"github.com/sottodb/sotto/internal/segment"
 	"github.com/sottodb/sotto/internal/trust"
@@ -30,7 +31,8 @@ const (
 // next is the version that a commit is about to write.
 type next struct {
 	*format.Manifest
-	keys *seal.Keys
+	keys      *seal.Keys
+	reduction *reduce.Model
 }
 
 // errUnchanged ends a commit that has nothing to write.
@@ -120,7 +122,7 @@ func (w *work) propose(ctx context.Context, change func(*next) error) (*snapshot
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	n := &next{proto.CloneOf(w.manifest), w.scheme.Keys}
+	n := &next{proto.CloneOf(w.manifest), w.scheme.Keys, w.scheme.Reduction}
 	n.Version++
 	if w.exists() {
 		n.History = append([][]byte{w.digest}, n.History[:min(len(n.History), historyLength-1)]...)
@@ -135,7 +137,7 @@ func (w *work) propose(ctx context.Context, change func(*next) error) (*snapshot
 	if err != nil {
 		return nil, err
 	}
-	s, err := newSnapshot(w.scheme, n.keys, n.Manifest)
+	s, err := newSnapshot(w.scheme, n.keys, n.Manifest, n.reduction)
 	if err != nil {
 		return nil, err
 	}

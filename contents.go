@@ -76,7 +76,7 @@ func (w *work) load(ctx context.Context) (*contents, error) {
 	v.centre = sync.OnceValue(v.chooseCentre)
 	w.loaded.Store(v)
 	if len(unused) > 0 || earlier.snapshot == nil {
-		keep := [][]byte{w.manifest.Encoder.GetObject()}
+		keep := [][]byte{w.manifest.Encoder.GetObject(), w.manifest.Reduction.GetObject()}
 		for _, s := range segments {
 			keep = append(keep, s.Cached()...)
 		}
@@ -110,7 +110,7 @@ func (v *contents) chooseCentre() []float32 {
 		return v.scheme.Centre
 	}
 	records := slices.Collect(v.Live.All())
-	return v.scheme.Metric.Centre(v.scheme.Dimension, len(records), func(i int) []float32 {
+	return v.scheme.ChooseCentre(len(records), func(i int) []float32 {
 		return v.Segments[records[i].Segment].TailVector(int(records[i].Entry))
 	})
 }

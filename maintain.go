@@ -82,7 +82,7 @@ func (w *work) dueForMerge() func(*format.Segment) bool {
 	// A segment is small while it is under half of every cap. Those of one tier
 	// are within a factor of eight in entries.
 	const none = -1
-	full := w.db.layout.SegmentEntries(w.scheme.Dimension)
+	full := w.db.layout.SegmentEntries(w.scheme)
 	tier := func(s *format.Segment) int {
 		if s.Tail || 2*int(s.PaddedEntries) > full || 2*int(s.CatalogSlots)*scan.SlotBytes > w.db.layout.CatalogBytes {
 			return none

@@ -8,7 +8,6 @@ import (
 
 	"github.com/sottodb/sotto/internal/format"
 	"github.com/sottodb/sotto/internal/metric"
-	"github.com/sottodb/sotto/internal/seal"
 	"github.com/sottodb/sotto/internal/segment"
 	"github.com/sottodb/sotto/internal/view"
 )
@@ -25,10 +24,10 @@ var errOvertaken = errors.New("another merge came first")
 // Writes do the same by themselves when it is due, so nothing needs to call it.
 func (c *Collection) Compact(ctx context.Context) error { return c.rebuildNow(ctx, nil) }
 
-// A rotation returns the keys that a rebuild changes to.
-type rotation func(*seal.Keys) (*seal.Keys, error)
+// A renewal changes the keys or the reduction in the scheme of a rebuild.
+type renewal func(*segment.Scheme) error
 
-func (c *Collection) rebuildNow(ctx context.Context, rotate rotation) (err error) {
+func (c *Collection) rebuildNow(ctx context.Context, renew renewal) (err error) {
 	if err := c.merging.enter(ctx); err != nil {
 		return err
 	}
@@ -39,7 +38,7 @@ func (c *Collection) rebuildNow(ctx context.Context, rotate rotation) (err error
 	}
 	defer w.endWrite(&err)
 	for {
-		if err := w.rebuild(ctx, rotate); !errors.Is(err, errOvertaken) {
+		if err := w.rebuild(ctx, renew); !errors.Is(err, errOvertaken) {
 			return err
 		}
 	}
@@ -75,16 +74,16 @@ func (w *work) merge(ctx context.Context, chosen func(*format.Segment) bool) err
 	})
 }
 
-// rebuild replaces every segment, around a new centre and perhaps under a new key.
-func (w *work) rebuild(ctx context.Context, rotate rotation) error {
+// rebuild replaces every segment, around a new centre and perhaps under a new scheme.
+func (w *work) rebuild(ctx context.Context, renew renewal) error {
 	w.lease.Litter()
-	start, keys := w.snapshot, w.scheme.Keys
+	start, target := w.snapshot, *w.scheme
 	v, err := w.load(ctx)
 	if err != nil {
 		return err
 	}
-	if rotate != nil {
-		if keys, err = rotate(keys); err != nil {
+	if renew != nil {
+		if err := renew(&target); err != nil {
 			return err
 		}
 	}
@@ -92,11 +91,10 @@ func (w *work) rebuild(ctx context.Context, rotate rotation) error {
 	if err != nil {
 		return err
 	}
-	centre, err := w.newCentre(ctx, v)
-	if err != nil {
+	if target.Centre, err = w.newCentre(ctx, v, &target); err != nil {
 		return err
 	}
-	written, scheme, err := w.restate(ctx, v, nil, segment.NewScheme(v.scheme, keys, v.scheme.Metric, v.scheme.Dimension, centre), nil)
+	written, scheme, err := w.restate(ctx, v, nil, segment.NewScheme(v.scheme, target), nil)
 	if err != nil {
 		return err
 	}
@@ -108,7 +106,13 @@ func (w *work) rebuild(ctx context.Context, rotate rotation) error {
 			return errOvertaken
 		}
 		later := slices.DeleteFunc(n.Segments, func(s *format.Segment) bool { return s.Version <= start.manifest.Version })
-		n.keys, n.Segments, n.Rebuilt = keys, nil, n.Version
+		rotated := !n.keys.Same(target.Keys)
+		n.keys, n.Segments, n.Rebuilt = target.Keys, nil, n.Version
+		if rotated || !segment.SameReduction(n.reduction, target.Reduction) {
+			if err := w.setReduction(ctx, n, target.Reduction); err != nil {
+				return err
+			}
+		}
 		n.insert(start.manifest.Version, scheme, written...)
 		for _, s := range later {
 			if scheme.Admits(w.scheme, s) {
@@ -124,7 +128,7 @@ func (w *work) rebuild(ctx context.Context, rotate rotation) error {
 		}
 		n.UntilReview = 0
 		n.scheduleReview(0)
-		if rotate == nil {
+		if !rotated {
 			return nil
 		}
 		if !bytes.Equal(n.Encoder.GetSeed(), start.manifest.Encoder.GetSeed()) {
@@ -138,7 +142,7 @@ func (w *work) rebuild(ctx context.Context, rotate rotation) error {
 
 // newCentre chooses a centre from records all over the collection. If there are
 // none, it leaves the choice to whatever is indexed next.
-func (w *work) newCentre(ctx context.Context, v *contents) ([]float32, error) {
+func (w *work) newCentre(ctx context.Context, v *contents, scheme *segment.Scheme) ([]float32, error) {
 	var sample []view.Ref
 	if v.scheme.Metric == metric.L2 {
 		records := slices.Collect(v.Live.All())
@@ -155,7 +159,7 @@ func (w *work) newCentre(ctx context.Context, v *contents) ([]float32, error) {
 	if err != nil || v.Live.Len() == 0 {
 		return nil, err
 	}
-	return v.scheme.Metric.Centre(v.scheme.Dimension, len(records), func(i int) []float32 { return records[i].Vector }), nil
+	return scheme.ChooseCentre(len(records), func(i int) []float32 { return records[i].Vector }), nil
 }
 
 // restate writes the records of the chosen segments, or of all if chosen is

@@ -21,7 +21,7 @@ const passMemory = 128 << 20
 
 func (v *contents) queriesPerPass() int {
 	answer := 8 * scan.Rows * max(1, len(v.index.seeds))
-	return max(1, min(wire.MaxScanQueries, wire.MaxScanQueryBytes/scan.QueryBytes(v.scheme.Dimension), passMemory/answer))
+	return max(1, min(wire.MaxScanQueries, wire.MaxScanQueryBytes/scan.QueryBytes(v.scheme.IndexDimension()), passMemory/answer))
 }
 
 // A probe is a query made ready for one pass.
@@ -40,8 +40,11 @@ func (w *work) searchOnce(ctx context.Context, v *contents, queries []Query, fil
 	}
 	probes := make([]probe, len(queries))
 	for i, q := range queries {
-		p := probe{Query: q, fixed: make([]int32, kernel.Padded(len(q.Vector)))}
-		p.size = metric.NewSize(metric.Quantise(p.fixed, q.Vector, v.centre(), lattice.QueryScale))
+		p := probe{Query: q, fixed: make([]int32, kernel.Padded(v.scheme.IndexDimension()))}
+		if v.rescores(q) {
+			p.K, p.Threshold = q.shortlist(), nil
+		}
+		p.size = metric.NewSize(metric.Quantise(p.fixed, v.scheme.Indexed(q.Vector), v.centre(), lattice.QueryScale))
 		if i > 0 && filters[i] == filters[i-1] && q.Among == queries[i-1].Among {
 			p.allowed = probes[i-1].allowed
 		} else if p.allowed, err = w.narrow(ctx, v, v.Select(filters[i]), q.Among); err != nil {
@@ -106,7 +109,7 @@ func (v *contents) rank(ctx context.Context, p probe, products *lattice.Products
 			some, allowed := estimates[:min(scan.Rows, s.Rows-first)], p.allowed[n][first/64:]
 			stretches = append(stretches, stretch{view.Ref{Segment: int32(n), Entry: int32(first)}, block})
 			if s.Tail {
-				tail, width := s.Quantise(v.centre()), len(p.fixed)
+				tail, width := s.Quantise(v.scheme, v.centre()), len(p.fixed)
 				for row := range some {
 					some[row] = float64(kernel.Dot(tail.Rows[(first+row)*width:][:width], p.fixed))
 				}

@@ -26,6 +26,13 @@ type Query struct {
 	// Documents and Vectors read those parts of the hits, without showing the
 	// server which. Metadata that is not filterable comes with Documents.
 	Documents, Vectors bool
+
+	// A collection with a [Reduction] is searched in two stages. Its index gives a
+	// Shortlist, whose full vectors are read, unseen, and give the hits and their
+	// scores. The default is 50 or twice K, whichever is more.
+	Shortlist int
+	// OneStage skips the second, and gives the scores of the reduced vectors.
+	OneStage bool
 }
 
 // A QueryError says why one query of a batch is invalid. None was sent to the store.
@@ -78,8 +85,12 @@ func (c *Collection) SearchBatch(ctx context.Context, queries ...Query) ([][]Hit
 		return nil, err
 	}
 	var found [][]match
+	readsMore := slices.ContainsFunc(queries, func(q Query) bool { return q.Vectors || q.Documents })
 	for some := range slices.Chunk(queries, v.queriesPerPass()) {
 		matches, err := w.searchOnce(ctx, v, some, filters[len(found):])
+		if err == nil {
+			err = w.rescore(ctx, v, some, matches, len(found)+len(some) == len(queries) && !readsMore)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -97,6 +108,8 @@ func (v *contents) checkQueries(queries []Query) ([]*filter.Filter, error) {
 		case err != nil:
 		case q.K < 1:
 			err = fmt.Errorf("k is %d, and must be at least 1", q.K)
+		case q.Shortlist != 0 && q.Shortlist < q.K:
+			err = fmt.Errorf("the shortlist is %d, and must be at least k, which is %d", q.Shortlist, q.K)
 		case q.Threshold != nil && math.IsNaN(*q.Threshold):
 			err = errors.New("the threshold is NaN")
 		case i > 0 && reflect.DeepEqual(q.Where, queries[i-1].Where):

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sottodb/sotto/internal/identity"
 	"github.com/sottodb/sotto/internal/seal"
+	"github.com/sottodb/sotto/internal/segment"
 )
 
 // Share lets the holder of another key read and write the collection. The
@@ -39,24 +40,26 @@ func (c *Collection) Share(ctx context.Context, recipient string) error {
 // not get. The new key opens none of the old objects, so it does not open
 // deleted records either. Only the owner can rekey.
 func (c *Collection) Rekey(ctx context.Context, remove ...string) error {
-	return c.rebuildNow(ctx, func(keys *seal.Keys) (*seal.Keys, error) {
+	return c.rebuildNow(ctx, func(s *segment.Scheme) (err error) {
+		keys := s.Keys
 		if err := c.checkOwner(keys); err != nil {
-			return nil, err
+			return err
 		}
 		recipients := slices.Clone(keys.Recipients)
 		for _, text := range remove {
 			recipient, err := identity.CanonicalRecipient(text)
 			switch {
 			case err != nil:
-				return nil, err
+				return err
 			case recipient == keys.Recipients[0]:
-				return nil, errors.New("the owner cannot be removed")
+				return errors.New("the owner cannot be removed")
 			case !slices.Contains(keys.Recipients, recipient):
-				return nil, fmt.Errorf("the collection is not shared with %s", recipient)
+				return fmt.Errorf("the collection is not shared with %s", recipient)
 			}
 			recipients = slices.DeleteFunc(recipients, func(r string) bool { return r == recipient })
 		}
-		return keys.Rotate(c.db.user, recipients)
+		s.Keys, err = keys.Rotate(c.db.user, recipients)
+		return err
 	})
 }
 

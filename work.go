@@ -13,6 +13,7 @@ import (
 	"github.com/sottodb/sotto/internal/format"
 	"github.com/sottodb/sotto/internal/link"
 	"github.com/sottodb/sotto/internal/metric"
+	"github.com/sottodb/sotto/internal/reduce"
 	"github.com/sottodb/sotto/internal/seal"
 	"github.com/sottodb/sotto/internal/segment"
 	"github.com/sottodb/sotto/internal/trust"
@@ -62,7 +63,7 @@ func (c *Collection) begin(ctx context.Context, intent intent) (*work, error) {
 		return nil, err
 	}
 	w := &work{Collection: c, intent: intent, end: func() {}}
-	err := w.look(func() (head []byte, err error) {
+	err := w.look(ctx, func() (head []byte, err error) {
 		if w.lease, head, err = c.db.link.Begin(ctx, c.name); err == nil {
 			w.end = sync.OnceFunc(w.lease.End)
 		}
@@ -77,11 +78,11 @@ func (c *Collection) begin(ctx context.Context, intent intent) (*work, error) {
 
 // refresh moves the work to the latest version.
 func (w *work) refresh(ctx context.Context) error {
-	return w.look(func() ([]byte, error) { return w.lease.Head(ctx) })
+	return w.look(ctx, func() ([]byte, error) { return w.lease.Head(ctx) })
 }
 
 // look verifies the head that read returns, and makes it the work's version.
-func (w *work) look(read func() ([]byte, error)) error {
+func (w *work) look(ctx context.Context, read func() ([]byte, error)) error {
 	// The memory comes first: read later, it could be rightly ahead of the head.
 	known, err := w.memory.Read()
 	if err != nil {
@@ -94,7 +95,7 @@ func (w *work) look(read func() ([]byte, error)) error {
 	if len(head) == 0 {
 		return w.missing(known)
 	}
-	s, err := w.open(head, func(owner string) bool { return slices.Contains(w.db.owners, owner) || owner == known.Owner })
+	s, err := w.open(ctx, head, func(owner string) bool { return slices.Contains(w.db.owners, owner) || owner == known.Owner })
 	if err != nil {
 		return fmt.Errorf("collection %s: %w", w.name, err)
 	}
@@ -139,14 +140,15 @@ func (w *work) missing(known trust.Memory) error {
 	if err != nil {
 		return err
 	}
-	w.snapshot, err = newSnapshot(nil, keys, m)
+	w.snapshot, err = newSnapshot(nil, keys, m, nil)
 	return err
 }
 
 // open verifies a head, but not that it is recent.
-func (c *Collection) open(encoded []byte, trusted func(owner string) bool) (*snapshot, error) {
+func (w *work) open(ctx context.Context, encoded []byte, trusted func(owner string) bool) (*snapshot, error) {
 	var earlier *segment.Scheme
-	if last := c.last.Load(); last != nil && trusted(last.scheme.Keys.Fingerprint()) {
+	last := w.last.Load()
+	if last != nil && trusted(last.scheme.Keys.Fingerprint()) {
 		if bytes.Equal(last.head, encoded) {
 			return last, nil
 		}
@@ -163,14 +165,18 @@ func (c *Collection) open(encoded []byte, trusted func(owner string) bool) (*sna
 	var err error
 	if earlier != nil && bytes.Equal(earlier.Keys.Signed, head.Envelope) {
 		keys = earlier.Keys
-	} else if keys, err = seal.Open(c.name, head.Envelope, c.db.user, trusted); err != nil {
+	} else if keys, err = seal.Open(w.name, head.Envelope, w.db.user, trusted); err != nil {
 		return nil, err
 	}
 	m, err := keys.OpenHead(head)
 	if err != nil {
 		return nil, err
 	}
-	s, err := newSnapshot(earlier, keys, m)
+	reduction, err := w.readReduction(ctx, last, keys, m.Reduction)
+	if err != nil {
+		return nil, err
+	}
+	s, err := newSnapshot(earlier, keys, m, reduction)
 	if err != nil {
 		return nil, err
 	}
@@ -178,14 +184,15 @@ func (c *Collection) open(encoded []byte, trusted func(owner string) bool) (*sna
 	return s, nil
 }
 
-func newSnapshot(earlier *segment.Scheme, keys *seal.Keys, m *format.Manifest) (*snapshot, error) {
+func newSnapshot(earlier *segment.Scheme, keys *seal.Keys, m *format.Manifest, reduction *reduce.Model) (*snapshot, error) {
 	measure, err := metric.Parse(m.Metric)
 	if err != nil {
 		return nil, err
 	}
-	dimension := int(m.Dimension)
-	if dimension > MaxDimension || m.IndexDimension != m.Dimension || len(m.Centre) != 0 && len(m.Centre) != dimension {
+	s := segment.NewScheme(earlier, segment.Scheme{Keys: keys, Metric: measure, Dimension: int(m.Dimension), Reduction: reduction, Centre: m.Centre})
+	if indexed := s.IndexDimension(); s.Dimension > MaxDimension || int(m.IndexDimension) != indexed ||
+		len(m.Centre) != 0 && len(m.Centre) != indexed || reduction != nil && reduction.From() != s.Dimension {
 		return nil, fmt.Errorf("this version of Sotto cannot read %d dimensions indexed as %d", m.Dimension, m.IndexDimension)
 	}
-	return &snapshot{manifest: m, scheme: segment.NewScheme(earlier, keys, measure, dimension, m.Centre)}, nil
+	return &snapshot{manifest: m, scheme: s}, nil
 }

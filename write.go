@@ -79,6 +79,9 @@ func (c *Collection) Write(ctx context.Context, settings Settings, changes iter.
 	}
 	b := w.newBatch()
 	defer b.close()
+	if r := settings.Reduction; r != nil {
+		b.scheme = b.scheme.With(func(s *segment.Scheme) { s.Dimension, s.Reduction = r.From(), r.model })
+	}
 	stored, err := b.addChanges(ctx, changes)
 	if err != nil {
 		return added, err
@@ -214,7 +217,12 @@ func updated(metadata, fields map[string]any) map[string]any {
 
 // change commits entries that depend on the records, and so are worked out
 // again for each version that the commit meets.
-func (c *Collection) change(ctx context.Context, plan func(*work, *contents) ([]segment.Entry, error)) (err error) {
+func (c *Collection) change(ctx context.Context, plan func(*work, *contents) ([]segment.Entry, error)) error {
+	return c.changeNext(ctx, func(w *work, v *contents, _ *next) ([]segment.Entry, error) { return plan(w, v) })
+}
+
+// changeNext is change for a plan that also changes the version which its entries go into.
+func (c *Collection) changeNext(ctx context.Context, plan func(*work, *contents, *next) ([]segment.Entry, error)) (err error) {
 	w, err := c.begin(ctx, intent{})
 	if err != nil {
 		return err
@@ -228,7 +236,7 @@ func (c *Collection) change(ctx context.Context, plan func(*work, *contents) ([]
 		if err != nil {
 			return err
 		}
-		entries, err := plan(w, v)
+		entries, err := plan(w, v, n)
 		if err != nil {
 			return err
 		} else if len(entries) == 0 {

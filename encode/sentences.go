@@ -130,7 +130,7 @@ func (e *Encoder) findPrefixes(ctx context.Context, files *modelFiles) error {
 	var config struct{ Prompts map[string]string }
 	err := files.decode(ctx, "config_sentence_transformers.json", &config)
 	e.QueryPrefix, e.DocumentPrefix = config.Prompts["query"], cmp.Or(config.Prompts["document"], config.Prompts["passage"], config.Prompts["corpus"])
-	if e.QueryPrefix+e.DocumentPrefix == "" && e5.MatchString(e.Name) {
+	if e.QueryPrefix+e.DocumentPrefix == "" && e5.MatchString(cmp.Or(repositories[e.Name], e.Name)) {
 		e.QueryPrefix, e.DocumentPrefix = "query: ", "passage: "
 	}
 	return err

@@ -18,7 +18,7 @@ import (
 )
 
 // LabelField is the metadata field that holds a record's label.
-const LabelField = "label"
+const LabelField = sotto.LabelField
 
 // Options say how neighbours become a prediction.
 type Options struct {

@@ -19,6 +19,8 @@ func maxRequestBytes(procedure string) int {
 		return wire.MaxHeadBytes + small
 	case wire.StorePutProcedure:
 		return wire.ChunkBytes + small
+	case wire.StoreDeliverProcedure, wire.StoreDiscardProcedure:
+		return wire.MaxParcelBytes + small
 	}
 	return small
 }
@@ -45,7 +47,8 @@ func (l lanes) run(ctx context.Context, procedure string, fn func() error) error
 	switch procedure {
 	case wire.StoreScanProcedure, wire.StoreFetchProcedure:
 		lane = l.scans
-	case wire.StorePutProcedure, wire.StoreGetProcedure, wire.StoreCommitProcedure, wire.StoreVerifyProcedure:
+	case wire.StorePutProcedure, wire.StoreGetProcedure, wire.StoreCommitProcedure, wire.StoreVerifyProcedure,
+		wire.StoreDeliverProcedure, wire.StoreCollectProcedure:
 		lane = l.transfers
 	}
 	select {

@@ -8,6 +8,7 @@
 package metric
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -114,6 +115,30 @@ func (m Metric) tying(nearness float64) float64 {
 		return nearness * (1 + 1e-12)
 	}
 	return nearness
+}
+
+// Score is that of two whole vectors, in float64.
+func (m Metric) Score(a, b []float32) float64 {
+	var ab, aa, bb, gap float64
+	for i := range a {
+		x, y := float64(a[i]), float64(b[i])
+		ab, aa, bb, gap = ab+float64(x*y), aa+float64(x*x), bb+float64(y*y), gap+float64((x-y)*(x-y))
+	}
+	switch {
+	case m == L2:
+		return math.Sqrt(gap)
+	case m == Dot || ab == 0:
+		return ab + 0
+	}
+	return max(-1, min(1, ab/math.Sqrt(aa*bb)))
+}
+
+// Compare orders scores, the nearest first.
+func (m Metric) Compare(a, b float64) int {
+	if m == L2 {
+		return cmp.Compare(a, b)
+	}
+	return cmp.Compare(b, a)
 }
 
 // CentreSample is the number of vectors that Centre looks at.

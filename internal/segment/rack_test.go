@@ -41,7 +41,7 @@ func TestShelvedRackLayout(t *testing.T) {
 	defer lease.End()
 	keys, layout := must(seal.New("c", must(identity.Generate()))), Standard
 	layout.LooseSlots = 1
-	writer := NewWriter(t.Context(), lease, NewScheme(nil, keys, metric.Cosine, 1, nil), layout, nil)
+	writer := NewWriter(t.Context(), lease, NewScheme(nil, Scheme{Keys: keys, Metric: metric.Cosine, Dimension: 1}), layout, nil)
 	defer writer.Close()
 	want := make([]byte, 2*128*2032)
 	for i, r := range records {

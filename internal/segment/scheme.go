@@ -1,12 +1,14 @@
 package segment
 
 import (
+	"bytes"
 	"slices"
 	"sync"
 
 	"github.com/sottodb/sotto/internal/format"
 	"github.com/sottodb/sotto/internal/lattice"
 	"github.com/sottodb/sotto/internal/metric"
+	"github.com/sottodb/sotto/internal/reduce"
 	"github.com/sottodb/sotto/internal/scan"
 	"github.com/sottodb/sotto/internal/seal"
 )
@@ -16,33 +18,64 @@ type Scheme struct {
 	Keys      *seal.Keys
 	Metric    metric.Metric
 	Dimension int
-	// Centre is empty until something is indexed.
+	// Reduction, if there is one, maps a record's vector to the one that is indexed.
+	Reduction *reduce.Model
+	// Centre is among the indexed vectors, and is empty until there are some.
 	Centre []float32
 	// Index and Shelves expand the key on first use.
 	Index   func() *lattice.Secret
 	Shelves func() *lattice.ShelfSecret
 }
 
-// NewScheme makes a scheme, with the expanded key of an earlier one if that fits.
-func NewScheme(earlier *Scheme, keys *seal.Keys, m metric.Metric, dimension int, centre []float32) *Scheme {
-	s := &Scheme{Keys: keys, Metric: m, Dimension: dimension, Centre: centre}
-	if earlier != nil && earlier.Keys.Same(keys) && earlier.Dimension == dimension {
+// NewScheme completes s, with the expanded key of an earlier scheme if that fits.
+func NewScheme(earlier *Scheme, s Scheme) *Scheme {
+	keys, dimension := s.Keys, s.IndexDimension()
+	if earlier != nil && earlier.Keys.Same(keys) && earlier.IndexDimension() == dimension {
 		s.Index, s.Shelves = earlier.Index, earlier.Shelves
-		return s
+		return &s
 	}
 	s.Index = sync.OnceValue(func() *lattice.Secret { return lattice.NewSecret(keys.Derive("index"), dimension) })
 	s.Shelves = sync.OnceValue(func() *lattice.ShelfSecret { return lattice.NewShelfSecret(keys.Derive("shelves")) })
-	return s
+	return &s
 }
 
-// Centred is the same scheme around another centre.
-func (s *Scheme) Centred(centre []float32) *Scheme {
-	return NewScheme(s, s.Keys, s.Metric, s.Dimension, centre)
+// With returns the scheme that change makes of a copy of s.
+func (s *Scheme) With(change func(*Scheme)) *Scheme {
+	changed := *s
+	change(&changed)
+	return NewScheme(s, changed)
+}
+
+// IndexDimension is the length of an indexed vector.
+func (s *Scheme) IndexDimension() int {
+	if s.Reduction != nil {
+		return s.Reduction.To()
+	}
+	return s.Dimension
+}
+
+// Indexed maps records' vectors, one after another, to those that the index holds.
+func (s *Scheme) Indexed(vectors []float32) []float32 {
+	if s.Reduction != nil && len(vectors) > 0 {
+		return s.Reduction.Apply(vectors)
+	}
+	return vectors
+}
+
+// ChooseCentre chooses one from the vectors of n records.
+func (s *Scheme) ChooseCentre(n int, vector func(i int) []float32) []float32 {
+	return s.Metric.Centre(s.IndexDimension(), n, func(i int) []float32 { return s.Indexed(vector(i)) })
 }
 
 // Admits reports whether a segment written under another scheme can stand beside this one's.
 func (s *Scheme) Admits(other *Scheme, described *format.Segment) bool {
-	return s.Keys.Same(other.Keys) && (described.Blocks == 0 || len(s.Centre) == 0 || slices.Equal(s.Centre, other.Centre))
+	return s.Keys.Same(other.Keys) && (described.Blocks == 0 ||
+		SameReduction(s.Reduction, other.Reduction) && (len(s.Centre) == 0 || slices.Equal(s.Centre, other.Centre)))
+}
+
+// SameReduction takes nil for none.
+func SameReduction(a, b *reduce.Model) bool {
+	return a == b || a != nil && b != nil && bytes.Equal(a.Bytes(), b.Bytes())
 }
 
 func (s *Scheme) vectorBytes() int { return 4 * s.Dimension }
@@ -75,6 +108,7 @@ var Standard = Layout{
 }
 
 // SegmentEntries is the most entries that a segment holds.
-func (l Layout) SegmentEntries(dimension int) int {
-	return min(l.SegmentBlocks, l.SegmentIndexBytes/scan.BlockBytes(dimension)) * scan.Rows
+func (l Layout) SegmentEntries(s *Scheme) int {
+	// Counting the records' own dimension bounds the vectors of a reduced index too.
+	return min(l.SegmentBlocks, l.SegmentIndexBytes/scan.BlockBytes(s.Dimension)) * scan.Rows
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/sottodb/sotto/internal/lattice"
 	"github.com/sottodb/sotto/internal/link"
 	"github.com/sottodb/sotto/internal/metric"
+	"github.com/sottodb/sotto/internal/reduce"
 	"github.com/sottodb/sotto/internal/scan"
 	"github.com/sottodb/sotto/internal/seal"
 	"github.com/sottodb/sotto/internal/wire"
@@ -271,23 +272,25 @@ func (s *Segment) Cached() [][]byte {
 
 // Quantised is a piece of the tail in fixed point, as the index would hold it.
 type Quantised struct {
-	centre []float32
+	reduction *reduce.Model
+	centre    []float32
 	// Rows has a line of whole kernel rows for each entry.
 	Rows  []int32
 	Sizes []metric.Size
 }
 
-// Quantise returns a piece of the tail in fixed point, around a centre.
-func (s *Segment) Quantise(centre []float32) *Quantised {
+// Quantise returns a piece of the tail in fixed point, as a scheme indexes it, around a centre.
+func (s *Segment) Quantise(scheme *Scheme, centre []float32) *Quantised {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.quantised != nil && slices.Equal(s.quantised.centre, centre) {
+	if s.quantised != nil && s.quantised.reduction == scheme.Reduction && slices.Equal(s.quantised.centre, centre) {
 		return s.quantised
 	}
 	width := kernel.Padded(len(centre))
-	q := &Quantised{centre, make([]int32, s.Rows*width), make([]metric.Size, s.Rows)}
+	q := &Quantised{scheme.Reduction, centre, make([]int32, s.Rows*width), make([]metric.Size, s.Rows)}
+	indexed := scheme.Indexed(decodeVector(s.vectors))
 	for row := range s.Rows {
-		q.Sizes[row] = metric.NewSize(metric.Quantise(q.Rows[row*width:], s.TailVector(row), centre, lattice.RowScale))
+		q.Sizes[row] = metric.NewSize(metric.Quantise(q.Rows[row*width:], indexed[row*len(centre):][:len(centre)], centre, lattice.RowScale))
 	}
 	s.quantised = q
 	return q

@@ -96,7 +96,7 @@ func (w *Writer) upload(object []byte) ([]byte, error) {
 
 // Add writes an entry, and keeps none of its memory.
 func (w *Writer) Add(e Entry) error {
-	if d := w.open; d != nil && (len(d.catalog.Operations) == w.layout.SegmentEntries(w.Scheme.Dimension) ||
+	if d := w.open; d != nil && (len(d.catalog.Operations) == w.layout.SegmentEntries(w.Scheme) ||
 		len(d.catalog.Ids.Data)+len(d.catalog.Metadata.Data) >= w.layout.CatalogBytes ||
 		e.Op == Put && d.rows < len(d.catalog.Operations)) {
 		if err := w.finishSegment(); err != nil {

@@ -45,22 +45,24 @@ func (w *Writer) startBlock() {
 		return
 	}
 	rows := len(worker.vectors) / dimension
-	vector := func(row int) []float32 { return worker.vectors[row*dimension:][:dimension] }
 	if len(w.Scheme.Centre) == 0 {
-		w.Scheme = w.Scheme.Centred(w.Scheme.Metric.Centre(dimension, rows, vector))
+		w.Scheme = w.Scheme.With(func(s *Scheme) {
+			s.Centre = s.ChooseCentre(rows, func(row int) []float32 { return worker.vectors[row*dimension:][:dimension] })
+		})
 	}
 	scheme, result := w.Scheme, &blockResult{norms: make([]float64, rows), squares: make([]uint32, rows)}
 	w.open.blocks, w.filling = append(w.open.blocks, result), nil
 
 	w.start(func() (err error) {
+		indexed, width := scheme.Indexed(worker.vectors), scheme.IndexDimension()
 		if worker.indexer == nil {
-			worker.indexer, worker.block = scheme.Index().NewIndexer(), make([]byte, scan.BlockBytes(dimension))
+			worker.indexer, worker.block = scheme.Index().NewIndexer(), make([]byte, scan.BlockBytes(width))
 		}
 		if worker.tag == nil {
 			worker.tag = scheme.Index().NewTag()
 		}
 		result.seed = worker.indexer.Index(worker.block, worker.tag, rows, func(row int, dst []int32) {
-			result.norms[row], result.squares[row] = metric.Quantise(dst, vector(row), scheme.Centre, lattice.RowScale)
+			result.norms[row], result.squares[row] = metric.Quantise(dst, indexed[row*width:][:width], scheme.Centre, lattice.RowScale)
 		})
 		if result.name, err = w.upload(worker.block); err == nil {
 			w.blockWorkers <- worker
