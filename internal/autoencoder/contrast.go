@@ -13,9 +13,9 @@ const temperature = 0.1
 // A contrast is the loss of picking, for one part of a text, its other part out of the batch.
 // Search compares cosines, and reconstruction alone leaves them to chance.
 type contrast struct {
-	units, chances, chancesT, gradient tensor.Matrix
-	lengths                            []float32
-	packed                             tensor.Packed
+	units, chances, gradient tensor.Matrix
+	lengths                  []float32
+	packed                   tensor.Packed
 }
 
 // measure returns the summed loss. The codes are those of a [batch]'s parts.
@@ -52,8 +52,7 @@ func (c *contrast) differentiate(codes tensor.Matrix, scale float32) tensor.Matr
 	reset(&c.gradient, codes.Rows, codes.Cols)
 	c.packed.Pack(c.units.Slice(n, 2*n))
 	tensor.MulAdd(c.gradient.Slice(0, n), errors, &c.packed)
-	c.packed.Pack(c.units.Slice(0, n))
-	tensor.MulAdd(c.gradient.Slice(n, 2*n), transpose(&c.chancesT, errors), &c.packed)
+	tensor.MulAddTransposed(c.gradient.Slice(n, 2*n), errors, c.units.Slice(0, n))
 	for i, length := range c.lengths {
 		gradient, unit := c.gradient.Row(i), c.units.Row(i)
 		tensor.AddScaled(gradient, unit, -tensor.Dot(gradient, unit))

@@ -41,7 +41,6 @@ func (p *parameters) descendAll(first int, gradients tensor.Matrix) {
 type embedding struct {
 	parameters
 	output tensor.Matrix
-	byWord lexical.Transposer
 }
 
 func (e *embedding) forward(texts []lexical.Vector) tensor.Matrix {
@@ -54,9 +53,8 @@ func (e *embedding) forward(texts []lexical.Vector) tensor.Matrix {
 	return e.output
 }
 
-// backward touches only the rows of the words that the texts have.
-func (e *embedding) backward(texts []lexical.Vector, gradient tensor.Matrix) {
-	byWord := e.byWord.Transpose(lexical.Matrix{Rows: texts, Cols: e.Rows})
+// backward takes the transpose of the input, and touches only the rows of the words in it.
+func (e *embedding) backward(byWord lexical.Matrix, gradient tensor.Matrix) {
 	inRuns(e.Rows, 256, func(first, end int) {
 		sum := make([]float32, e.Cols)
 		for word := first; word < end; word++ {
@@ -97,8 +95,8 @@ func (s stack) backward(gradient tensor.Matrix) tensor.Matrix {
 // A linear layer has a row for each input.
 type linear struct {
 	parameters
-	input, inputT, output, byInput, byWeights tensor.Matrix
-	packed                                    tensor.Packed
+	input, output, byInput, byWeights tensor.Matrix
+	packed                            tensor.Packed
 }
 
 func (l *linear) forward(input tensor.Matrix) tensor.Matrix {
@@ -110,8 +108,9 @@ func (l *linear) forward(input tensor.Matrix) tensor.Matrix {
 func (l *linear) backward(gradient tensor.Matrix) tensor.Matrix {
 	l.packed.PackTransposed(l.Matrix)
 	product(&l.byInput, gradient, &l.packed, l.Rows)
-	l.packed.Pack(gradient)
-	l.descendAll(0, product(&l.byWeights, transpose(&l.inputT, l.input), &l.packed, l.Cols))
+	reset(&l.byWeights, l.Rows, l.Cols)
+	tensor.MulAddTransposed(l.byWeights, l.input, gradient)
+	l.descendAll(0, l.byWeights)
 	return l.byInput
 }
 
@@ -147,25 +146,6 @@ func reset(m *tensor.Matrix, rows, cols int) {
 func product(dst *tensor.Matrix, a tensor.Matrix, b *tensor.Packed, cols int) tensor.Matrix {
 	reset(dst, a.Rows, cols)
 	tensor.MulAdd(*dst, a, b)
-	return *dst
-}
-
-// transpose sets dst to the transpose of m, and returns it.
-func transpose(dst *tensor.Matrix, m tensor.Matrix) tensor.Matrix {
-	dst.Resize(m.Cols, m.Rows)
-	data, i := dst.Data, 0
-	for ; i+4 <= m.Rows; i += 4 {
-		r0, r1, r2, r3 := m.Row(i), m.Row(i+1), m.Row(i+2), m.Row(i+3)
-		for j := range r0 {
-			line := (*[4]float32)(data[j*m.Rows+i:])
-			line[0], line[1], line[2], line[3] = r0[j], r1[j], r2[j], r3[j]
-		}
-	}
-	for ; i < m.Rows; i++ {
-		for j, x := range m.Row(i) {
-			data[j*m.Rows+i] = x
-		}
-	}
 	return *dst
 }
 

@@ -1,6 +1,11 @@
 package autoencoder
 
-import "github.com/sottodb/sotto/internal/tensor"
+import (
+	"sync"
+
+	"github.com/sottodb/sotto/internal/lexical"
+	"github.com/sottodb/sotto/internal/tensor"
+)
 
 // A network is an autoencoder in training.
 type network struct {
@@ -9,6 +14,7 @@ type network struct {
 	output           output
 	reconstruction   float32   // the weight of the output's loss
 	contrast         *contrast // or nil
+	transposer       lexical.Transposer
 }
 
 // newNetwork starts from the given layers. hidden makes each of those between.
@@ -54,13 +60,21 @@ func (n *network) measure(b *batch) float64 {
 func (n *network) learn(b *batch) {
 	codes, hidden := n.forward(b)
 	mean := 1 / float32(len(b.texts))
+	// The work that only one core can do goes on beside the output's.
+	var byWord lexical.Matrix
+	var both tensor.Matrix
+	var beside sync.WaitGroup
+	beside.Go(func() {
+		if byWord = n.transposer.Transpose(lexical.Matrix{Rows: b.parts, Cols: n.embedding.Rows}); n.contrast != nil {
+			both = n.contrast.differentiate(codes, mean)
+		}
+	})
 	gradient := n.decoder.backward(n.output.learn(hidden, b.texts, n.reconstruction*mean))
-	if n.contrast != nil {
-		both := n.contrast.differentiate(codes, mean)
+	if beside.Wait(); n.contrast != nil {
 		tensor.AddScaled(both.Data[:len(gradient.Data)], gradient.Data, 1)
 		gradient = both
 	}
-	n.embedding.backward(b.parts, n.encoder.backward(gradient))
+	n.embedding.backward(byWord, n.encoder.backward(gradient))
 }
 
 // copyEncoder copies the layers that a model keeps, into the memory of an earlier copy if there is one.

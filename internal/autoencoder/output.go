@@ -29,9 +29,8 @@ type output struct {
 
 // A share is what one core needs for its chunks.
 type share struct {
-	errors, errorsT, byWeights, byBias, byHidden tensor.Matrix
-	weights                                      tensor.Packed
-	loss                                         float64
+	errors, byWeights, byHidden tensor.Matrix
+	loss                        float64
 }
 
 // measure returns the loss, summed over the words and texts.
@@ -53,22 +52,19 @@ func (o *output) learn(hidden tensor.Matrix, texts []lexical.Vector, scale float
 	reset(&o.scaled, hidden.Rows, hidden.Cols)
 	tensor.AddScaled(o.scaled.Data, hidden.Data[:len(o.scaled.Data)], factor)
 	o.hidden.Pack(o.scaled)
+	ones := slices.Repeat([]float32{1}, len(texts))
 
 	o.eachChunk(hidden, texts, func(s *share, first int) {
 		weights := o.weights.Slice(first, first+s.errors.Rows)
 		o.loss.differentiate(s.errors.Data)
-		s.weights.Pack(weights)
-		tensor.MulAdd(s.byHidden, transpose(&s.errorsT, s.errors), &s.weights)
+		tensor.MulAddTransposed(s.byHidden, s.errors, weights)
 		if plain {
 			tensor.MulAdd(weights, s.errors, &o.hidden)
 		} else {
 			o.weights.descendAll(first, product(&s.byWeights, s.errors, &o.hidden, hidden.Cols))
 		}
-		reset(&s.byBias, weights.Rows, 1)
-		for errors := range slices.Chunk(s.errorsT.Data, weights.Rows) {
-			tensor.AddScaled(s.byBias.Data, errors, scale)
-		}
-		for i, gradient := range s.byBias.Data {
+		for i := range weights.Rows {
+			gradient := scale * tensor.Dot(s.errors.Data[i*len(ones):][:len(ones)], ones)
 			o.bias.Data[first+i] -= o.bias.step(first+i, gradient*gradient) * gradient
 		}
 	})

@@ -53,3 +53,37 @@ func scaleFloats(f *function) {
 		c.put("x", x)
 	})
 }
+
+// mulTransposed is mulFloats for operands that both have a row for each step of the sum.
+func mulTransposed(f *function) {
+	sums, rows := f.tile(tileRows)
+	line, scalars := f.someVecs(f.panelVecs()), f.someVecs(2)
+	a, b, aStride, bStride, remaining := rows[0], rows[1], rows[2], rows[3], rows[4]
+	for i, name := range []string{"a_base", "b_base", "aStride", "bStride", "depth"} {
+		f.reload(rows[i], name)
+	}
+	for _, row := range sums {
+		f.zero(row...)
+	}
+	f.loop(remaining, 1, func() {
+		for i := range line {
+			f.load(line[i], b, i*f.vectorBytes())
+		}
+		for r := range sums {
+			f.loadScalar(scalars[r%2], a, 4*r)
+			for i := range line {
+				f.addMultiple(sums[r][i], line[i], scalars[r%2])
+			}
+		}
+		f.addWords(a, aStride)
+		f.addWords(b, bStride)
+	})
+	f.pointAt(rows, "dst", 0, f.reg())
+	for r, row := range rows {
+		for i, sum := range sums[r] {
+			f.load(line[i], row, i*f.vectorBytes())
+			f.lanes(addFloat, sum, sum, line[i])
+			f.store(row, i*f.vectorBytes(), sum)
+		}
+	}
+}

@@ -26,6 +26,9 @@ func geluAVX2(x []float32)
 func normaliseAVX2(dst []float32, x []float32, gain []float32, bias []float32, share float32, epsilon float32)
 
 //go:noescape
+func mulTransposedAVX2(dst []float32, dstStride int, a []float32, aStride int, b []float32, bStride int, depth int)
+
+//go:noescape
 func dotAVX2(a []float32, b []float32) float64
 
 //go:noescape
@@ -35,17 +38,18 @@ func scaleAVX2(x []float32, w float32)
 func sigmoidAVX2(x []float32)
 
 var setAVX2 = set{
-	name:      "AVX2",
-	mulFloats: mulFloatsAVX2,
-	mulBytes:  mulBytesAVX2,
-	quantise:  quantiseAVX2,
-	addScaled: addScaledAVX2,
-	softmax:   softmaxAVX2,
-	gelu:      geluAVX2,
-	normalise: normaliseAVX2,
-	dot:       dotAVX2,
-	scale:     scaleAVX2,
-	sigmoid:   sigmoidAVX2,
+	name:          "AVX2",
+	mulFloats:     mulFloatsAVX2,
+	mulBytes:      mulBytesAVX2,
+	quantise:      quantiseAVX2,
+	addScaled:     addScaledAVX2,
+	softmax:       softmaxAVX2,
+	gelu:          geluAVX2,
+	normalise:     normaliseAVX2,
+	mulTransposed: mulTransposedAVX2,
+	dot:           dotAVX2,
+	scale:         scaleAVX2,
+	sigmoid:       sigmoidAVX2,
 }
 
 //go:noescape
@@ -70,6 +74,9 @@ func geluAVX512(x []float32)
 func normaliseAVX512(dst []float32, x []float32, gain []float32, bias []float32, share float32, epsilon float32)
 
 //go:noescape
+func mulTransposedAVX512(dst []float32, dstStride int, a []float32, aStride int, b []float32, bStride int, depth int)
+
+//go:noescape
 func dotAVX512(a []float32, b []float32) float64
 
 //go:noescape
@@ -79,15 +86,16 @@ func scaleAVX512(x []float32, w float32)
 func sigmoidAVX512(x []float32)
 
 var setAVX512 = set{
-	name:      "AVX512",
-	mulFloats: mulFloatsAVX512,
-	mulBytes:  mulBytesAVX512,
-	quantise:  quantiseAVX512,
-	addScaled: addScaledAVX512,
-	softmax:   softmaxAVX512,
-	gelu:      geluAVX512,
-	normalise: normaliseAVX512,
-	dot:       dotAVX512,
-	scale:     scaleAVX512,
-	sigmoid:   sigmoidAVX512,
+	name:          "AVX512",
+	mulFloats:     mulFloatsAVX512,
+	mulBytes:      mulBytesAVX512,
+	quantise:      quantiseAVX512,
+	addScaled:     addScaledAVX512,
+	softmax:       softmaxAVX512,
+	gelu:          geluAVX512,
+	normalise:     normaliseAVX512,
+	mulTransposed: mulTransposedAVX512,
+	dot:           dotAVX512,
+	scale:         scaleAVX512,
+	sigmoid:       sigmoidAVX512,
 }

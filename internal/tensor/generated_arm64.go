@@ -26,6 +26,9 @@ func geluNEON(x []float32)
 func normaliseNEON(dst []float32, x []float32, gain []float32, bias []float32, share float32, epsilon float32)
 
 //go:noescape
+func mulTransposedNEON(dst []float32, dstStride int, a []float32, aStride int, b []float32, bStride int, depth int)
+
+//go:noescape
 func dotNEON(a []float32, b []float32) float64
 
 //go:noescape
@@ -35,15 +38,16 @@ func scaleNEON(x []float32, w float32)
 func sigmoidNEON(x []float32)
 
 var setNEON = set{
-	name:      "NEON",
-	mulFloats: mulFloatsNEON,
-	mulBytes:  mulBytesNEON,
-	quantise:  quantiseNEON,
-	addScaled: addScaledNEON,
-	softmax:   softmaxNEON,
-	gelu:      geluNEON,
-	normalise: normaliseNEON,
-	dot:       dotNEON,
-	scale:     scaleNEON,
-	sigmoid:   sigmoidNEON,
+	name:          "NEON",
+	mulFloats:     mulFloatsNEON,
+	mulBytes:      mulBytesNEON,
+	quantise:      quantiseNEON,
+	addScaled:     addScaledNEON,
+	softmax:       softmaxNEON,
+	gelu:          geluNEON,
+	normalise:     normaliseNEON,
+	mulTransposed: mulTransposedNEON,
+	dot:           dotNEON,
+	scale:         scaleNEON,
+	sigmoid:       sigmoidNEON,
 }

@@ -2036,6 +2036,164 @@ test3:
 	BGE loop3
 	RET
 
+TEXT ·mulTransposedNEON(SB), NOSPLIT, $0-104
+	MOVD a_base+32(FP), R0
+	MOVD b_base+64(FP), R1
+	MOVD aStride+56(FP), R2
+	MOVD bStride+88(FP), R3
+	MOVD depth+96(FP), R4
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	VEOR V20.B16, V20.B16, V20.B16
+	VEOR V21.B16, V21.B16, V21.B16
+	VEOR V22.B16, V22.B16, V22.B16
+	VEOR V23.B16, V23.B16, V23.B16
+	B test1
+loop1:
+	FMOVQ 0(R1), F24
+	FMOVQ 16(R1), F25
+	FMOVQ 32(R1), F26
+	FMOVQ 48(R1), F27
+	FMOVS 0(R0), F28
+	WORD $0x4f9c1300 // fmla lane 0
+	WORD $0x4f9c1321 // fmla lane 0
+	WORD $0x4f9c1342 // fmla lane 0
+	WORD $0x4f9c1363 // fmla lane 0
+	FMOVS 4(R0), F29
+	WORD $0x4f9d1304 // fmla lane 0
+	WORD $0x4f9d1325 // fmla lane 0
+	WORD $0x4f9d1346 // fmla lane 0
+	WORD $0x4f9d1367 // fmla lane 0
+	FMOVS 8(R0), F28
+	WORD $0x4f9c1308 // fmla lane 0
+	WORD $0x4f9c1329 // fmla lane 0
+	WORD $0x4f9c134a // fmla lane 0
+	WORD $0x4f9c136b // fmla lane 0
+	FMOVS 12(R0), F29
+	WORD $0x4f9d130c // fmla lane 0
+	WORD $0x4f9d132d // fmla lane 0
+	WORD $0x4f9d134e // fmla lane 0
+	WORD $0x4f9d136f // fmla lane 0
+	FMOVS 16(R0), F28
+	WORD $0x4f9c1310 // fmla lane 0
+	WORD $0x4f9c1331 // fmla lane 0
+	WORD $0x4f9c1352 // fmla lane 0
+	WORD $0x4f9c1373 // fmla lane 0
+	FMOVS 20(R0), F29
+	WORD $0x4f9d1314 // fmla lane 0
+	WORD $0x4f9d1335 // fmla lane 0
+	WORD $0x4f9d1356 // fmla lane 0
+	WORD $0x4f9d1377 // fmla lane 0
+	ADD R2<<2, R0
+	ADD R3<<2, R1
+	ADD $-1, R4
+test1:
+	CMP $1, R4
+	BGE loop1
+	MOVD dst_base+0(FP), R0
+	MOVD dstStride+24(FP), R6
+	MOVD R0, R1
+	ADD R6<<2, R1
+	MOVD R1, R2
+	ADD R6<<2, R2
+	MOVD R2, R3
+	ADD R6<<2, R3
+	MOVD R3, R4
+	ADD R6<<2, R4
+	MOVD R4, R5
+	ADD R6<<2, R5
+	FMOVQ 0(R0), F24
+	WORD $0x4e38d400 // fadd
+	FMOVQ F0, 0(R0)
+	FMOVQ 16(R0), F25
+	WORD $0x4e39d421 // fadd
+	FMOVQ F1, 16(R0)
+	FMOVQ 32(R0), F26
+	WORD $0x4e3ad442 // fadd
+	FMOVQ F2, 32(R0)
+	FMOVQ 48(R0), F27
+	WORD $0x4e3bd463 // fadd
+	FMOVQ F3, 48(R0)
+	FMOVQ 0(R1), F24
+	WORD $0x4e38d484 // fadd
+	FMOVQ F4, 0(R1)
+	FMOVQ 16(R1), F25
+	WORD $0x4e39d4a5 // fadd
+	FMOVQ F5, 16(R1)
+	FMOVQ 32(R1), F26
+	WORD $0x4e3ad4c6 // fadd
+	FMOVQ F6, 32(R1)
+	FMOVQ 48(R1), F27
+	WORD $0x4e3bd4e7 // fadd
+	FMOVQ F7, 48(R1)
+	FMOVQ 0(R2), F24
+	WORD $0x4e38d508 // fadd
+	FMOVQ F8, 0(R2)
+	FMOVQ 16(R2), F25
+	WORD $0x4e39d529 // fadd
+	FMOVQ F9, 16(R2)
+	FMOVQ 32(R2), F26
+	WORD $0x4e3ad54a // fadd
+	FMOVQ F10, 32(R2)
+	FMOVQ 48(R2), F27
+	WORD $0x4e3bd56b // fadd
+	FMOVQ F11, 48(R2)
+	FMOVQ 0(R3), F24
+	WORD $0x4e38d58c // fadd
+	FMOVQ F12, 0(R3)
+	FMOVQ 16(R3), F25
+	WORD $0x4e39d5ad // fadd
+	FMOVQ F13, 16(R3)
+	FMOVQ 32(R3), F26
+	WORD $0x4e3ad5ce // fadd
+	FMOVQ F14, 32(R3)
+	FMOVQ 48(R3), F27
+	WORD $0x4e3bd5ef // fadd
+	FMOVQ F15, 48(R3)
+	FMOVQ 0(R4), F24
+	WORD $0x4e38d610 // fadd
+	FMOVQ F16, 0(R4)
+	FMOVQ 16(R4), F25
+	WORD $0x4e39d631 // fadd
+	FMOVQ F17, 16(R4)
+	FMOVQ 32(R4), F26
+	WORD $0x4e3ad652 // fadd
+	FMOVQ F18, 32(R4)
+	FMOVQ 48(R4), F27
+	WORD $0x4e3bd673 // fadd
+	FMOVQ F19, 48(R4)
+	FMOVQ 0(R5), F24
+	WORD $0x4e38d694 // fadd
+	FMOVQ F20, 0(R5)
+	FMOVQ 16(R5), F25
+	WORD $0x4e39d6b5 // fadd
+	FMOVQ F21, 16(R5)
+	FMOVQ 32(R5), F26
+	WORD $0x4e3ad6d6 // fadd
+	FMOVQ F22, 32(R5)
+	FMOVQ 48(R5), F27
+	WORD $0x4e3bd6f7 // fadd
+	FMOVQ F23, 48(R5)
+	RET
+
 TEXT ·dotNEON(SB), NOSPLIT, $0-56
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16

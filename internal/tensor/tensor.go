@@ -27,6 +27,8 @@ type set struct {
 	dot       func(a, b []float32) float64
 	scale     func(x []float32, w float32)
 	sigmoid   func(x []float32)
+
+	mulTransposed func(dst []float32, dstStride int, a []float32, aStride int, b []float32, bStride, depth int)
 }
 
 // active is the fastest set that this processor runs.

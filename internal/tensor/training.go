@@ -32,6 +32,44 @@ func Sigmoid(x []float32) {
 	plainSigmoid(x[whole:])
 }
 
+// MulAddTransposed adds to dst the transpose of a, times b. It packs neither, which
+// pays when each is used once and is in the cache.
+func MulAddTransposed(dst, a, b Matrix) {
+	require(dst.fits() && a.fits() && b.fits() && dst.Rows == a.Cols && dst.Cols == b.Cols && a.Rows == b.Rows)
+	width, whole := active.panelCols, 0
+	if dst.Rows >= tileRows && a.Rows > 0 {
+		whole = dst.Cols / width * width
+	}
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
+	for col := 0; col < whole; col += width {
+		row := 0
+		for ; row+tileRows <= dst.Rows; row += tileRows {
+			active.mulTransposed(dst.Data[row*dst.Stride+col:], dst.Stride, a.Data[row:], a.Stride, b.Data[col:], b.Stride, a.Rows)
+		}
+		if last := dst.Rows - tileRows; row < dst.Rows { // the last tile overlaps the one before
+			clear(s.tile[:tileRows*width])
+			active.mulTransposed(s.tile[:], width, a.Data[last:], a.Stride, b.Data[col:], b.Stride, a.Rows)
+			for ; row < dst.Rows; row++ {
+				active.addScaled(dst.Data[row*dst.Stride+col:][:width], s.tile[(row-last)*width:][:width], 1)
+			}
+		}
+	}
+	for k := 0; k < a.Rows && whole < dst.Cols; k++ {
+		for row, w := range a.Row(k) {
+			AddScaled(dst.Row(row)[whole:], b.Row(k)[whole:], w)
+		}
+	}
+}
+
+func plainMulTransposed(dst []float32, dstStride int, a []float32, aStride int, b []float32, bStride, depth int) {
+	for k := range depth {
+		for row := range tileRows {
+			plainAddScaled(dst[row*dstStride:][:Lanes], b[k*bStride:], a[k*aStride+row])
+		}
+	}
+}
+
 func plainDot(a, b []float32) (sum float64) {
 	for i := range a {
 		sum += float64(a[i]) * float64(b[i])

@@ -32,3 +32,15 @@ func TestTrainingKernelsAtAnyLength(t *testing.T) {
 		}
 	})
 }
+
+func TestTransposedProductsOfAnyShape(t *testing.T) {
+	onEverySet(t, func(t *testing.T, rng *rand.Rand) {
+		for range 200 {
+			rows, cols, depth := rng.IntN(20), 1+rng.IntN(80), rng.IntN(30)
+			dst, a, b := randomMatrix(rng, rows, cols), randomMatrix(rng, depth, rows), randomMatrix(rng, depth, cols)
+			want := plusProduct(dst, transposed(a), b)
+			MulAddTransposed(dst, a, b)
+			wantNear(t, "the product", dst.Data, want, 1e-4)
+		}
+	})
+}
