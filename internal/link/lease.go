@@ -21,6 +21,8 @@ type Lease struct {
 	id         []byte
 	stop       context.CancelFunc
 	litter     atomic.Bool
+	// background has the work's watches, and outlasts it.
+	background context.Context
 }
 
 // Begin opens a lease, and returns the encoded head: empty if there is none.
@@ -29,7 +31,7 @@ func (l *Link) Begin(ctx context.Context, collection string) (*Lease, []byte, er
 	if err != nil {
 		return nil, nil, explain(ctx, err)
 	}
-	lease := &Lease{Link: l, collection: collection, id: res.Lease}
+	lease := &Lease{Link: l, collection: collection, id: res.Lease, background: OnBehalfOf(context.Background(), ctx)}
 	ctx, lease.stop = context.WithCancel(ctx)
 	go func() {
 		for ticks := time.Tick(renewal); ; {
@@ -82,7 +84,7 @@ func (l *Lease) End() {
 	earlier := l.ended.Swap(&ended)
 	go func() {
 		defer close(ended)
-		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		ctx, cancel := context.WithTimeout(l.background, 5*time.Second)
 		defer cancel()
 		_, _ = l.rpc.End(ctx, &wire.EndRequest{Collection: l.collection, Lease: l.id, Sweep: l.litter.Load()})
 		if earlier != nil {
