@@ -109,6 +109,8 @@ type Description struct {
 	ID string
 	// Dimension is 0 until the first record.
 	Dimension int
+	// Owner is a fingerprint.
+	Owner string
 }
 
 // Describe is [Collection.Settings] with the collection's id and dimension.
@@ -119,7 +121,7 @@ func (c *Collection) Describe(ctx context.Context) (Description, error) {
 	}
 	defer w.end()
 	settings, err := w.settings(ctx)
-	return Description{settings, w.state().ID, w.scheme.Dimension}, err
+	return Description{settings, w.state().ID, w.scheme.Dimension, w.state().Owner}, err
 }
 
 // Pin returns a handle on the collection with the given [Description.ID]. Once

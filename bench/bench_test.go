@@ -17,9 +17,11 @@ func TestEverySuiteRunsAtASmallSize(t *testing.T) {
 		t.Skip("needs python3 with the packages in requirements.txt")
 	}
 	folder := t.TempDir()
+	check(os.Mkdir(filepath.Join(folder, "digits"), 0o700))
+	writeTable(filepath.Join(folder, "digits/digits.csv"))
 	o := options{
 		only: []string{"384", "documents", "newcomer", "knn", "input"}, shrink: 250,
-		parent: folder, digits: writeTable(filepath.Join(folder, "digits.csv")), plot: filepath.Join(folder, "sweeps.png"),
+		parent: folder, data: folder, plot: filepath.Join(folder, "sweeps.png"),
 	}
 	var out strings.Builder
 	if err := run(t.Context(), &out, o); err != nil {
@@ -39,8 +41,8 @@ func TestEverySuiteRunsAtASmallSize(t *testing.T) {
 }
 
 // writeTable stands in for the digits, with 100 rows of two classes.
-func writeTable(path string) string {
-	return writeFile(path, func(w *bufio.Writer) {
+func writeTable(path string) {
+	writeFile(path, func(w *bufio.Writer) {
 		fmt.Fprintln(w, "x,y,z,label")
 		for row := range 100 {
 			fmt.Fprintf(w, "%d,%d,%d,%d\n", row%2*16, row%3, row%7, row%2)

@@ -2,10 +2,7 @@ package main
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -50,11 +47,10 @@ func (b *bench) knn() {
 
 func (c *classifiers) onDigits() {
 	c.heading("Digits, l2, k = 5, through a server on loopback, beside %s", c.peer.name)
-	if _, err := os.Stat(c.digits); errors.Is(err, fs.ErrNotExist) {
-		c.figure("left out", "there is no %s: see -data", c.digits)
+	if !c.has("digits") {
 		return
 	}
-	data := readSplit(c.digits)
+	data := readSplit(filepath.Join(c.data, "digits/digits.csv"))
 	defer c.fit(data, 5)()
 	predictions, times, tests := c.predictions(), c.times(20), len(c.queries)
 	for i, name := range classifierNames {

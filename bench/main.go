@@ -11,6 +11,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -21,8 +22,8 @@ import (
 
 // options are the flags of a run.
 type options struct {
-	only                 []string
-	parent, digits, plot string
+	only               []string
+	parent, data, plot string
 	// shrink divides every size, for a quick look.
 	shrink int
 }
@@ -47,6 +48,14 @@ var suites = []struct {
 	{"newcomer", (*bench).newcomer},
 	{"knn", (*bench).knn},
 	{"input", (*bench).input},
+	{"encoders", (*bench).encoders},
+	{"retrieval", (*bench).retrieval},
+	{"autoencoder", (*bench).autoencoder},
+	{"sweeps", (*bench).autoencoderSweeps},
+	{"gateway", (*bench).gateway},
+	{"verify", (*bench).verify},
+	{"identify", (*bench).identify},
+	{"stages", (*bench).stages},
 }
 
 func main() {
@@ -57,13 +66,13 @@ func main() {
 	only := flag.String("only", strings.Join(names, ","), "the suites to run")
 	parent := flag.String("folder", "", "where to keep up to 15 GB of data (default: the temporary folder)")
 	shrink := flag.Int("shrink", 1, "divide every size by this")
-	digits := flag.String("data", "../shared/data/digits/digits.csv", "the UCI optical digits, as CSV with a header and the label last")
+	data := flag.String("data", "../shared/data", "the folder of the test sets that docs/development.md lists")
 	plot := flag.String("plot", "", "where to draw the sweeps of the knn suite, as a PNG (default: nowhere)")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, os.Stdout, options{
-		only: strings.Split(*only, ","), parent: *parent, digits: *digits, plot: *plot, shrink: max(*shrink, 1),
+		only: strings.Split(*only, ","), parent: *parent, data: *data, plot: *plot, shrink: max(*shrink, 1),
 	})
 	if stop(); err != nil {
 		log.Fatal(err)
@@ -92,6 +101,17 @@ func run(ctx context.Context, out io.Writer, o options) (err error) {
 		}
 	}
 	return nil
+}
+
+// has reports whether some test sets are there, and says so if not.
+func (b *bench) has(sets ...string) bool {
+	for _, set := range sets {
+		if _, err := os.Stat(filepath.Join(b.data, set)); err != nil {
+			b.figure("left out", "%v: see -data", err)
+			return false
+		}
+	}
+	return true
 }
 
 // A failure unwinds the run, so that its files and processes are cleaned up.

@@ -12,17 +12,21 @@ import (
 	"github.com/sottodb/sotto/gateway/internal/rest"
 )
 
-// needToken refuses a request without the token, before its body is read.
-func needToken(next http.Handler, token string) http.Handler {
+// hasToken returns a test for a token.
+func hasToken(token string) func(*http.Request) bool {
 	// Digests have one length, so the comparison's time does not tell the token's.
 	want := sha256.Sum256([]byte(token))
-	right := func(given string) bool {
-		got := sha256.Sum256([]byte(given))
+	return func(r *http.Request) bool {
+		got := sha256.Sum256([]byte(rest.Token(r)))
 		return subtle.ConstantTimeCompare(got[:], want[:]) == 1
 	}
+}
+
+// needToken refuses a request without the token, before its body is read.
+func needToken(next http.Handler, token string) http.Handler {
+	right := hasToken(token)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if right(r.Header.Get("X-Chroma-Token")) || strings.EqualFold(scheme, "Bearer") && right(bearer) {
+		if right(r) {
 			next.ServeHTTP(w, r)
 			return
 		}

@@ -35,6 +35,10 @@ var everyCall = []struct {
 	{"Verify", RoleRead, func(x txn) error { return errOf(x.verify(nameOf(one))) }},
 	{"Put", RoleWrite, func(x txn) error { return x.put(one) }},
 	{"Commit", RoleWrite, func(x txn) error { return x.commit(&wire.Head{}) }},
+	{"Envelope", RoleEnrol, func(x txn) error { return errOf(x.Envelope(x.ctx, &wire.EnvelopeRequest{Collection: x.collection})) }},
+	{"Deliver", RoleEnrol, func(x txn) error { return x.deliver(one) }},
+	{"Collect", RoleWrite, func(x txn) error { return errOf(x.collect("")) }},
+	{"Discard", RoleWrite, func(x txn) error { return errOf(x.Discard(x.ctx, &wire.DiscardRequest{Collection: x.collection})) }},
 	{"End", RoleRead, func(x txn) error { return x.end(false) }},
 	{"Drop", RoleAdmin, func(x txn) error { return x.drop() }},
 }
@@ -47,14 +51,14 @@ func createToken(t testing.TB, s *Store, label string, role Role, collections ..
 }
 
 func TestEveryRoleAgainstEveryCall(t *testing.T) {
-	if methods := wire.File_internal_wire_wire_proto.Services().Get(0).Methods().Len(); methods != len(everyCall)+1 {
-		t.Fatal("everyCall must have every method but List")
+	if methods := wire.File_internal_wire_wire_proto.Services().Get(0).Methods().Len(); methods != len(everyCall)+2 {
+		t.Fatal("everyCall must have every method but List and Waiting")
 	}
 	s := newStore(t)
 	address, _ := serve(t, s, Config{})
 	owner := local(t, s)
 	check(t, owner.on("other").write(one))
-	read, write, all := []Role{RoleRead}, []Role{RoleRead, RoleWrite}, []Role{RoleRead, RoleWrite, RoleAdmin}
+	read, write, all := []Role{RoleRead}, []Role{RoleEnrol, RoleRead, RoleWrite}, []Role{RoleEnrol, RoleRead, RoleWrite, RoleAdmin}
 	const denied, unknown = connect.CodePermissionDenied, connect.CodeUnauthenticated
 	for i, test := range []struct {
 		secret  string
@@ -65,6 +69,7 @@ func TestEveryRoleAgainstEveryCall(t *testing.T) {
 		{"", nil, unknown, ""},
 		{adminSecret + "x", nil, unknown, ""},
 		{adminSecret, all, 0, "c other"},
+		{createToken(t, s, "e", RoleEnrol), []Role{RoleEnrol}, denied, ""},
 		{createToken(t, s, "r", RoleRead), read, denied, "c other"},
 		{createToken(t, s, "w", RoleWrite), write, denied, "c other"},
 		{createToken(t, s, "a", RoleAdmin), all, 0, "c other"},

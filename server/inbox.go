@@ -11,15 +11,15 @@ import (
 	"github.com/sottodb/sotto/internal/wire"
 )
 
-// pageBytes keeps a page of parcels below what a client reads as one message.
-const pageBytes = wire.MaxHeadBytes - wire.MaxParcelBytes
+// pageBytes ends a page of parcels, well below what a client reads as one message.
+const pageBytes = 3 << 20
 
 func (s *service) Envelope(ctx context.Context, req *wire.EnvelopeRequest) (*wire.EnvelopeResponse, error) {
-	envelope, err := s.envelope(ctx, req.Collection)
-	return &wire.EnvelopeResponse{Envelope: envelope}, err
+	head, err := s.headForDevice(ctx, req.Collection)
+	return &wire.EnvelopeResponse{Envelope: head.GetEnvelope()}, err
 }
 
-func (s *service) envelope(ctx context.Context, collection string) ([]byte, error) {
+func (s *service) headForDevice(ctx context.Context, collection string) (*wire.Head, error) {
 	if err := authorize(ctx, RoleEnrol, collection); err != nil {
 		return nil, err
 	}
@@ -27,15 +27,14 @@ func (s *service) envelope(ctx context.Context, collection string) ([]byte, erro
 	if err != nil {
 		return nil, err
 	}
-	head, err := parseStoredHead(collection, encoded)
-	return head.GetEnvelope(), err
+	return parseStoredHead(collection, encoded)
 }
 
 func (s *service) Deliver(ctx context.Context, req *wire.DeliverRequest) (*wire.DeliverResponse, error) {
-	switch envelope, err := s.envelope(ctx, req.Collection); {
+	switch head, err := s.headForDevice(ctx, req.Collection); {
 	case err != nil:
 		return nil, err
-	case envelope == nil:
+	case head.Name == "":
 		return nil, connect.NewError(connect.CodeFailedPrecondition, missingCollection(req.Collection).Error())
 	case len(req.Parcel) == 0 || len(req.Parcel) > wire.MaxParcelBytes:
 		return nil, invalid("a parcel has 1 to %d bytes, not %d", wire.MaxParcelBytes, len(req.Parcel))

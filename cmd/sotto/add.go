@@ -45,11 +45,11 @@ and the metric is l2 unless --metric says otherwise.`,
   sotto add tumours train.csv --label diagnosis --id patient`,
 		Args: takesName(2, many),
 	}
-	j := &addition{app: a, settings: settingsFlags(cmd), tables: tableFlags(cmd), spec: a.encoderFlags(cmd)}
+	j := &addition{app: a, settings: settingsFlags(cmd), tables: tableFlags(cmd), spec: a.encoderFlags(cmd), reduction: a.reduceFlags(cmd)}
 	textFlag(cmd, &j.text)
 	cmd.Flags().Func("ids", "a `FILE` with each row's id, one a line", setText(&j.vectors.IDs))
 	cmd.Flags().Func("labels", "a `FILE` with each row's metadata field \"label\", one a line", setText(&j.vectors.Labels))
-	cmd.PreRunE = func(*cobra.Command, []string) error { return checkSpec(*j.spec) }
+	cmd.PreRunE = func(*cobra.Command, []string) error { return cmp.Or(checkSpec(*j.spec), j.reduction.check()) }
 	cmd.RunE = a.do(func(ctx context.Context, args []string) error {
 		j.name, j.paths = args[0], args[1:]
 		if err := j.findFiles(ctx); err != nil {
@@ -66,19 +66,20 @@ and the metric is l2 unless --metric says otherwise.`,
 // An addition is one call of add.
 type addition struct {
 	*app
-	name     string
-	paths    []string
-	settings *sotto.Settings
-	spec     *encode.Spec
-	tables   *table.Options
-	text     string
-	vectors  input.Options
+	name      string
+	paths     []string
+	settings  *sotto.Settings
+	spec      *encode.Spec
+	reduction *reducing
+	tables    *table.Options
+	text      string
+	vectors   input.Options
 
 	// listing is set if the paths are folders, documents or pictures.
 	listing    *corpus.Listing
 	collection *sotto.Collection
 	// current is zero for a collection that does not exist.
-	current sotto.Settings
+	current sotto.Description
 }
 
 // findFiles finds a mistyped name before a first key is made. It leaves pipes unread.
@@ -97,11 +98,11 @@ func (j *addition) findFiles(ctx context.Context) error {
 }
 
 func (j *addition) run(ctx context.Context) (err error) {
-	if j.current, err = j.collection.Settings(ctx); err != nil && !errors.Is(err, sotto.ErrNotFound) {
+	if j.current, err = j.collection.Describe(ctx); err != nil && !errors.Is(err, sotto.ErrNotFound) {
 		return err
 	}
 	j.settings.Metric = cmp.Or(j.settings.Metric, j.current.Metric)
-	schema, err := schemaOf(j.current)
+	schema, err := schemaOf(j.current.Settings)
 	switch {
 	case err != nil:
 		return err
@@ -125,7 +126,7 @@ func (j *addition) run(ctx context.Context) (err error) {
 
 // addTables fits a schema if there is none.
 func (j *addition) addTables(ctx context.Context, schema *table.Schema) error {
-	if j.choosesEncoder() || describeEncoder(j.current) != nil {
+	if j.choosesEncoder() || describeEncoder(j.current.Settings) != nil {
 		return errors.New("an encoder takes a table's text: name its column with --text")
 	}
 	rows, err := j.openTables(ctx)
@@ -167,22 +168,18 @@ func (j *addition) openTables(ctx context.Context) (*tableSource, error) {
 }
 
 // addRows looks at the first row, since a text there calls for an encoder.
-func (j *addition) addRows(ctx context.Context, rows source) (err error) {
+func (j *addition) addRows(ctx context.Context, rows source) error {
 	next, stop := iter.Pull2(rows.Items(ctx))
 	defer stop()
-	first, failure, more := next()
-	if failure != nil {
-		return failure
+	first, err, more := next()
+	if err != nil {
+		return err
 	} else if !more {
 		return errors.New("the input has no rows")
 	}
-	items := func(yield func(corpus.Item, error) bool) {
-		for item := first; more && yield(item, failure); {
-			item, failure, more = next()
-		}
-	}
+	items := replay([]corpus.Item{first}, next)
 	var added sotto.Added
-	if first.IsText() || j.choosesEncoder() || describeEncoder(j.current) != nil {
+	if first.IsText() || j.choosesEncoder() || describeEncoder(j.current.Settings) != nil {
 		var encoder *encode.Encoder
 		if encoder, err = j.encoder(ctx, encode.MiniLM); err != nil {
 			return err
@@ -198,6 +195,11 @@ func (j *addition) addRows(ctx context.Context, rows source) (err error) {
 }
 
 func (j *addition) write(ctx context.Context, items corpus.Items, progress func() (int64, int64)) (sotto.Added, error) {
+	items, stop, err := j.reduce(ctx, items)
+	defer stop()
+	if err != nil {
+		return sotto.Added{}, err
+	}
 	defer j.showProgress(encode.Task{Name: "Adding", InBytes: true, Done: progress})()
 	var at input.Position
 	added, err := j.collection.Write(ctx, *j.settings, func(yield func(sotto.Change, error) bool) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/sottodb/sotto"
 	"github.com/sottodb/sotto/encode"
@@ -20,13 +19,10 @@ func (j *addition) encoder(ctx context.Context, byDefault string) (*encode.Encod
 		if err := cmp.Or(err, sealed.Admits(*j.spec)); err != nil {
 			return nil, err
 		}
-		return j.loadEncoder(ctx, j.current)
+		return j.loadEncoder(ctx, j.current.Settings)
 	}
-	if exists := j.current.Metric != ""; exists {
-		// The write would refuse too, but only after a download and the encoding.
-		if info, err := j.collection.Info(ctx); err != nil || info.Dimension > 0 {
-			return nil, cmp.Or(err, errTakesVectors)
-		}
+	if j.current.Dimension > 0 {
+		return nil, errTakesVectors // as the write would, but only after a download and the encoding
 	}
 	spec := *j.spec
 	spec.Name = cmp.Or(spec.Name, byDefault)
@@ -77,9 +73,7 @@ func (j *addition) train(ctx context.Context, e *encode.Encoder, items corpus.It
 		}
 	}
 	stop()
-	return func(yield func(corpus.Item, error) bool) {
-		slices.Values(all)(func(item corpus.Item) bool { return yield(item, nil) })
-	}, e.Train(ctx, texts)
+	return replay(all, nil), e.Train(ctx, texts)
 }
 
 // A fitTally counts the texts that an encoder cannot do justice to.

@@ -21,15 +21,22 @@ of its first record. The server sees its name.`,
   sotto create notes --encoder e5 --int8`,
 		Args: takesName(1, 1),
 	}
-	settings, spec := settingsFlags(cmd), a.encoderFlags(cmd)
+	settings, spec, reduction := settingsFlags(cmd), a.encoderFlags(cmd), a.reduceFlags(cmd)
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if *spec != (encode.Spec{}) && spec.Name == "" {
 			return wrongCall("an encoder's options need --encoder")
+		} else if reduction.Dimension > 0 && (reduction.from == "" || spec.Name != "") {
+			return wrongCall("a reduction is learned from vectors: give --reduce-from, or give --reduce to the first add")
 		}
-		return checkSpec(*spec)
+		return cmp.Or(checkSpec(*spec), reduction.check())
 	}
 	cmd.RunE = a.do(func(ctx context.Context, args []string) error {
-		return a.withCollection(ctx, args[0], mayCreate, func(c *sotto.Collection) error {
+		return a.withCollection(ctx, args[0], mayCreate, func(c *sotto.Collection) (err error) {
+			if reduction.Dimension > 0 {
+				if settings.Reduction, err = reduction.learn(ctx, settings.Metric, nil); err != nil {
+					return err
+				}
+			}
 			if spec.Name != "" {
 				encoder, err := encode.New(ctx, *spec, a.encodeOptions())
 				if err != nil {
@@ -77,19 +84,21 @@ func (a *app) applying(method func(*sotto.Collection, context.Context) error, do
 }
 
 type infoJSON struct {
-	Name       string       `json:"name"`
-	Metric     sotto.Metric `json:"metric"`
-	Dimension  int          `json:"dimension"`
-	Filterable []string     `json:"filterable"`
-	Count      int          `json:"count"`
-	Indexed    int          `json:"indexed"`
-	IndexBytes int64        `json:"index_bytes"`
-	Segments   int          `json:"segments"`
-	Version    uint64       `json:"version"`
-	Epoch      uint64       `json:"epoch"`
-	Format     int          `json:"format"`
-	Owner      string       `json:"owner"`
-	Recipients []string     `json:"recipients"`
+	Name           string       `json:"name"`
+	Metric         sotto.Metric `json:"metric"`
+	Dimension      int          `json:"dimension"`
+	Filterable     []string     `json:"filterable"`
+	Count          int          `json:"count"`
+	Indexed        int          `json:"indexed"`
+	IndexBytes     int64        `json:"index_bytes"`
+	Segments       int          `json:"segments"`
+	Version        uint64       `json:"version"`
+	Epoch          uint64       `json:"epoch"`
+	Format         int          `json:"format"`
+	Owner          string       `json:"owner"`
+	Recipients     []string     `json:"recipients"`
+	IndexDimension int          `json:"index_dimension"`
+	Reduction      string       `json:"reduction,omitempty"`
 	*encode.Description
 }
 
@@ -107,8 +116,12 @@ func (a *app) infoCommand() *cobra.Command {
 			return err
 		}
 		if *asJSON {
+			indexed, method := i.Dimension, ""
+			if i.Reduction != nil {
+				indexed, method = i.Reduction.To(), i.Reduction.Method()
+			}
 			return a.printJSON(infoJSON{args[0], i.Metric, i.Dimension, i.Filterable, i.Count, i.Indexed, i.IndexBytes,
-				i.Segments, i.Version, i.Epoch, i.Format, i.Owner, i.Recipients, describeEncoder(i.Settings)})
+				i.Segments, i.Version, i.Epoch, i.Format, i.Owner, i.Recipients, indexed, method, describeEncoder(i.Settings)})
 		}
 		return a.printTable(infoRows(args[0], i))
 	})
@@ -120,6 +133,9 @@ func infoRows(name string, i sotto.Info) (rows [][]string) {
 	add("name", name)
 	add("metric", i.Metric)
 	add("dimension", i.Dimension)
+	if i.Reduction != nil {
+		add("reduced to", reductionText(i.Reduction))
+	}
 	add("filterable", filterableText(i.Settings))
 	if encoder := describeEncoder(i.Settings); encoder != nil {
 		add("encoder", encoder)

@@ -30,16 +30,12 @@ decrypted documents stand beside it.`,
   sotto eval papers --queries queries.jsonl --qrels qrels.tsv`,
 		Args: takesName(1, 2),
 	}
-	var picture, qrels string
-	options, file, asJSON := knnFlags(cmd), a.queryFlags(cmd), jsonFlag(cmd)
+	var qrels string
+	options, file, picture, asJSON := knnFlags(cmd), a.queryFlags(cmd), plotFlag(cmd), jsonFlag(cmd)
 	cmd.Flags().Func("queries", queriesUsage, setText(&file.path))
 	cmd.Flags().Func("qrels", "a `FILE` of relevance judgments: query, document and score", setText(&qrels))
 	cmd.Flags().Func("label", "with --text, the `COLUMN` of the labels", setText(&file.columns.Label))
 	cmd.Flags().Func("labels", "a `FILE` with each vector's label, one a line", setText(&file.labels))
-	cmd.Flags().Func("plot", "also draw the result in this .png, .svg or .pdf `FILE`", func(text string) error {
-		picture = text
-		return chart.CheckName(text)
-	})
 	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
 		switch judged := len(args) == 1; {
 		case (qrels != "") != judged || (file.path != "") != judged:
@@ -72,7 +68,7 @@ decrypted documents stand beside it.`,
 		if options.Regress {
 			report = a.reportRegression
 		}
-		return report(outcomes, *asJSON, picture)
+		return report(outcomes, *asJSON, *picture)
 	})
 	return cmd
 }

@@ -15,8 +15,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/sottodb/sotto"
+	"github.com/sottodb/sotto/internal/chart"
 	"github.com/sottodb/sotto/internal/filter"
 	"github.com/sottodb/sotto/internal/identity"
+	"github.com/sottodb/sotto/internal/input"
 	"github.com/sottodb/sotto/internal/metric"
 	"github.com/sottodb/sotto/internal/wire"
 )
@@ -76,6 +78,39 @@ func setPositive(target *int) func(string) error {
 	}
 }
 
+func setVector(target *[]float32) func(string) error {
+	return func(text string) (err error) {
+		*target, err = input.ParseVector(text)
+		return err
+	}
+}
+
+func thresholdFlag(cmd *cobra.Command, usage string, target **float64) {
+	cmd.Flags().Func("threshold", usage, func(text string) error {
+		threshold, err := strconv.ParseFloat(text, 64)
+		if *target = &threshold; err != nil || math.IsNaN(threshold) {
+			return fmt.Errorf("%q is not a number", text)
+		}
+		return nil
+	})
+}
+
+// stageFlags say how a reduced index is searched.
+func stageFlags(cmd *cobra.Command, shortlist *int, oneStage *bool) {
+	cmd.Flags().Func("shortlist", "with a reduced index, rescore `N` records (default 50, or twice k)", setPositive(shortlist))
+	cmd.Flags().BoolVar(oneStage, "one-stage", false, "with a reduced index, take its approximate scores")
+	cmd.MarkFlagsMutuallyExclusive("shortlist", "one-stage")
+}
+
+func plotFlag(cmd *cobra.Command) *string {
+	path := new(string)
+	cmd.Flags().Func("plot", "also draw the result in this .png, .svg or .pdf `FILE`", func(text string) error {
+		*path = text
+		return chart.CheckName(text)
+	})
+	return path
+}
+
 func addOwner(owners *[]string) func(string) error {
 	return func(text string) error {
 		fingerprint, err := identity.CanonicalFingerprint(text)
@@ -111,6 +146,9 @@ func settingsFlags(cmd *cobra.Command) *sotto.Settings {
 func flagsFor(s sotto.Settings) (flags string) {
 	if s.Metric != sotto.Cosine {
 		flags += " --metric " + string(s.Metric)
+	}
+	if s.Reduction != nil {
+		flags += fmt.Sprint(" --reduce ", s.Reduction.To())
 	}
 	if s.Filterable != nil {
 		flags += " --filterable " + filterableText(s)

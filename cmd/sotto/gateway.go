@@ -31,6 +31,7 @@ trust. Every call needs its token: SOTTO_GATEWAY_TOKEN, or else one that it make
 	cmd.Flags().StringSliceVar(&config.Hosts, "allow-host", nil, "also answer requests for this host `NAME`")
 	untilEOF := cmd.Flags().Bool("until-stdin-closes", false, "stop when standard input ends, and so with the parent process")
 	a.revealReadsFlag(cmd)
+	a.modelFlags(cmd)
 	cmd.RunE = a.do(func(ctx context.Context, _ []string) (err error) {
 		if a.key, err = a.keyFor(ctx, "", mayCreate); err != nil {
 			return err
@@ -49,8 +50,12 @@ func (a *app) gateway(ctx context.Context, db *sotto.DB, address string, config 
 		return err
 	}
 	config.AllowPlainHTTP = a.allowPlainHTTP
+	config.Encoders = a.encodeOptions()
+	config.Encoders.Progress = nil // the page shows it, and the terminal has room for one bar only
 	config.Logger = slog.New(slog.NewTextHandler(a.messages, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	if config.Token = strings.TrimSpace(os.Getenv("SOTTO_GATEWAY_TOKEN")); config.Token == "" {
+	config.Token = strings.TrimSpace(os.Getenv("SOTTO_GATEWAY_TOKEN"))
+	madeToken := config.Token == ""
+	if madeToken {
 		config.Token = rand.Text()
 		a.say("The gateway's token is %s until it stops. SOTTO_GATEWAY_TOKEN sets a lasting one.", config.Token)
 	}
@@ -64,6 +69,13 @@ func (a *app) gateway(ctx context.Context, db *sotto.DB, address string, config 
 	listener, err := a.listen(address, config.CertFile != "")
 	if err != nil {
 		return err
+	}
+	if madeToken {
+		scheme := "http"
+		if config.CertFile != "" {
+			scheme = "https"
+		}
+		a.say("Its web page is at %s://%s/#token=%s", scheme, listener.Addr(), config.Token)
 	}
 	return g.Serve(ctx, listener)
 }

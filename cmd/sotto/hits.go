@@ -55,6 +55,13 @@ func (s *search) hitJSON(hit sotto.Hit) hitJSON {
 	return h
 }
 
+func measureTitle(metric sotto.Metric) string {
+	if metric == sotto.L2 {
+		return "DISTANCE"
+	}
+	return "SCORE"
+}
+
 func (s *search) printHitsTable(queries []input.Row, found [][]sotto.Hit) error {
 	row := func(query, id, score string, rest []string) []string {
 		cells := append([]string{query, id, score}, rest...)
@@ -63,12 +70,8 @@ func (s *search) printHitsTable(queries []input.Row, found [][]sotto.Hit) error 
 		}
 		return cells
 	}
-	measure := "SCORE"
-	if s.metric == sotto.L2 {
-		measure = "DISTANCE"
-	}
 	shown := columns{s.query.Vectors, s.query.Documents}
-	rows := [][]string{row("QUERY", "ID", measure, shown.titles())}
+	rows := [][]string{row("QUERY", "ID", measureTitle(s.metric), shown.titles())}
 	for i, hits := range found {
 		for _, hit := range hits {
 			if s.encoder != nil {

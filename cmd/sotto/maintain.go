@@ -11,15 +11,36 @@ import (
 )
 
 func (a *app) compactCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "compact NAME",
 		Short: "Rebuild the index, and drop deleted records",
 		Long: `Index recent small writes, drop deleted and replaced records, and rebuild the
-index. Writes do this by themselves when it is due.`,
-		Example: "  sotto compact notes",
-		Args:    takesName(1, 1),
-		RunE:    a.applying((*sotto.Collection).Compact, "Compacted %s."),
+index. Writes do this by themselves when it is due. With --reduce, the new index has
+another reduction, learned from a sample of the records, or none.`,
+		Example: `  sotto compact notes
+  sotto compact faces --reduce 32`,
+		Args: takesName(1, 1),
 	}
+	r := a.reduceFlags(cmd)
+	cmd.PreRunE = func(*cobra.Command, []string) error { return r.check() }
+	cmd.RunE = a.applying(func(c *sotto.Collection, ctx context.Context) error {
+		switch {
+		case r.undo:
+			return c.Reduce(ctx, nil)
+		case r.Dimension == 0:
+			return c.Compact(ctx)
+		}
+		settings, err := c.Settings(ctx)
+		if err != nil {
+			return err
+		}
+		reduction, err := r.learn(ctx, settings.Metric, c.Export(ctx))
+		if err != nil {
+			return err
+		}
+		return c.Reduce(ctx, reduction)
+	}, "Compacted %s.")
+	return cmd
 }
 
 func (a *app) acceptCommand() *cobra.Command {

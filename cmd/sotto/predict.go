@@ -33,11 +33,7 @@ func (a *app) eachPrediction(ctx context.Context, c *sotto.Collection, o knn.Opt
 		return err
 	}
 	return a.eachBatch(ctx, model.Settings(), f, func(batch []input.Row) error {
-		vectors := make([][]float32, len(batch))
-		for i, row := range batch {
-			vectors[i] = row.Vector
-		}
-		predictions, err := model.Predict(ctx, vectors...)
+		predictions, err := model.Predict(ctx, vectorsOf(batch)...)
 		for i := 0; i < len(predictions) && err == nil; i++ {
 			err = use(batch[i], predictions[i])
 		}

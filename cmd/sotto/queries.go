@@ -166,3 +166,11 @@ func (f queryFile) readBatches(items corpus.Items, use func([]input.Row) error) 
 	}
 	return use(batch)
 }
+
+func vectorsOf(rows []input.Row) [][]float32 {
+	vectors := make([][]float32, len(rows))
+	for i, row := range rows {
+		vectors[i] = row.Vector
+	}
+	return vectors
+}

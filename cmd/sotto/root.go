@@ -63,6 +63,8 @@ A store is a folder or a server. For a server, set SOTTO_TOKEN to its access tok
 	group("Records", a.addCommand(), a.searchCommand(), a.getCommand(), a.updateCommand(), a.deleteCommand(),
 		a.countCommand(), a.listCommand(), a.exportCommand())
 	group("Predictions", a.predictCommand(), a.evalCommand())
+	group("Biometrics", a.verifyCommand(), a.identifyCommand(), a.calibrateCommand(), a.enrolCommand(), a.inboxCommand(),
+		a.deviceCommand(), a.callerCommand())
 	group("Collections", a.createCommand(), a.infoCommand(), a.compactCommand(), a.checkCommand(), a.acceptCommand(), a.dropCommand())
 	group("Keys", a.keygenCommand(), a.keyCommand(), a.shareCommand(), a.rekeyCommand())
 	group("Servers", a.serveCommand(), a.gatewayCommand(), a.tokenCommand(), a.backupCommand(), a.restoreCommand())

@@ -46,6 +46,22 @@ func (s rowSource) Items(ctx context.Context) corpus.Items {
 	}
 }
 
+// replay yields some items that were read ahead, and then what next, if there is one, still has.
+func replay(first []corpus.Item, next func() (corpus.Item, error, bool)) corpus.Items {
+	return func(yield func(corpus.Item, error) bool) {
+		for _, item := range first {
+			if !yield(item, nil) {
+				return
+			}
+		}
+		for next != nil {
+			if item, err, more := next(); !more || !yield(item, err) {
+				return
+			}
+		}
+	}
+}
+
 // An encoding is what a collection of tables has as its Encoder.
 type encoding struct {
 	Table *table.Schema `json:"table"`

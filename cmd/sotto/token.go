@@ -31,14 +31,14 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 		Short: "Make a token, and print its secret once",
 		Long: `Make a token, and print its secret once. A read token lists, reads and searches.
 A write token also creates collections and changes records. An admin token also
-drops, shares and rekeys.`,
+drops, shares and rekeys. An enrol token only delivers to inboxes.`,
 		Example: "  sotto token create search-app --role read --collection notes --data /srv/sotto",
 		Args:    takes(1, 1),
 	}
 	role := server.RoleRead
-	cmd.Flags().Func("role", "the token's `ROLE`: read (the default), write or admin", func(text string) error {
-		if role = server.Role(text); !slices.Contains([]server.Role{server.RoleRead, server.RoleWrite, server.RoleAdmin}, role) {
-			return fmt.Errorf("%q is not read, write or admin", text)
+	cmd.Flags().Func("role", "the token's `ROLE`: read (the default), write, admin or enrol", func(text string) error {
+		if role = server.Role(text); !slices.Contains([]server.Role{server.RoleRead, server.RoleWrite, server.RoleAdmin, server.RoleEnrol}, role) {
+			return fmt.Errorf("%q is not read, write, admin or enrol", text)
 		}
 		return nil
 	})

@@ -57,11 +57,7 @@ func save(p *plot.Plot, path string, side vg.Length) error {
 
 // Agreement draws each (true, predicted) point, and the line where they are equal.
 func Agreement(path, title string, points [][2]float64) error {
-	xys := make(plotter.XYs, len(points))
-	for i, point := range points {
-		xys[i] = plotter.XY{X: point[0], Y: point[1]}
-	}
-	dots, err := plotter.NewScatter(xys)
+	dots, err := plotter.NewScatter(xysOf(points...))
 	if err != nil {
 		return err
 	}
@@ -73,6 +69,36 @@ func Agreement(path, title string, points [][2]float64) error {
 	low, high := min(p.X.Min, p.Y.Min), max(p.X.Max, p.Y.Max)
 	p.X.Min, p.Y.Min, p.X.Max, p.Y.Max = low, low, high, high
 	return save(p, path, 15*vg.Centimeter)
+}
+
+// ErrorCurve draws each (false match rate, false non-match rate), the first on a
+// logarithmic axis, and marks the chosen point. False match rates must be above 0.
+func ErrorCurve(path, title string, points [][2]float64, chosen [2]float64) error {
+	line, err := plotter.NewLine(xysOf(points...))
+	if err != nil {
+		return err
+	}
+	mark, err := plotter.NewScatter(xysOf(chosen))
+	if err != nil {
+		return err
+	}
+	line.Color, line.Width = blue, vg.Points(1.5)
+	mark.Shape, mark.Radius = draw.CircleGlyph{}, vg.Points(4)
+	p := newPlot(title, "false match rate", "false non-match rate")
+	grid := plotter.NewGrid()
+	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{Y: 225}, color.Gray{Y: 225}
+	p.Add(grid, line, mark)
+	p.X.Scale, p.X.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
+	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = p.X.Min/2, p.X.Max*2, 0, max(1.05*p.Y.Max, 0.001)
+	return save(p, path, 15*vg.Centimeter)
+}
+
+func xysOf(points ...[2]float64) plotter.XYs {
+	xys := make(plotter.XYs, len(points))
+	for i, point := range points {
+		xys[i] = plotter.XY{X: point[0], Y: point[1]}
+	}
+	return xys
 }
 
 // Confusion draws counts[true][predicted], shaded by their share of each true label.

@@ -22,7 +22,7 @@ func Fingerprint(key ed25519.PublicKey) string {
 func CanonicalFingerprint(text string) (string, error) {
 	text = strings.ToLower(strings.TrimSpace(text))
 	if !fingerprintForm.MatchString(text) {
-		return "", errors.New(`not an owner's fingerprint: expected "sotto1" and 32 more characters (a-z, 2-7)`)
+		return "", errors.New(`not a fingerprint: expected "sotto1" and 32 more characters (a-z, 2-7)`)
 	}
 	return text, nil
 }

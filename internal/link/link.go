@@ -66,7 +66,9 @@ func Open(store string, o Options) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Link{Address: folder, rpc: wire.NewStoreClient(embedded.Local()), close: embedded.Close}, nil
+	l := &Link{Address: folder, close: embedded.Close}
+	l.rpc = l.watchable(embedded.Local())
+	return l, nil
 }
 
 func openRemote(store string, o Options) (*Link, error) {
@@ -91,7 +93,7 @@ func openRemote(store string, o Options) (*Link, error) {
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	transport := connecthttp.NewTransport(withToken{client, o.Token}, l.Address,
 		connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(wire.MaxHeadBytes+wire.ChunkBytes))
-	l.rpc = wire.NewStoreClient(connect.NewClient(transport))
+	l.rpc = l.watchable(connect.NewClient(transport))
 	return l, nil
 }
 
@@ -134,6 +136,10 @@ func (l *Link) awaitEnds(ctx context.Context) {
 // List names the collections that the store admits to.
 func (l *Link) List(ctx context.Context) ([]string, error) {
 	res, err := l.rpc.List(ctx, &wire.ListRequest{})
+	return checkedNames(ctx, res, err)
+}
+
+func checkedNames(ctx context.Context, res *wire.ListResponse, err error) ([]string, error) {
 	if err != nil {
 		return nil, explain(ctx, err)
 	}

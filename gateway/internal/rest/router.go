@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strconv"
+	"strings"
 )
 
 // A Handler returns the value to answer a request with, or an error.
@@ -67,4 +68,12 @@ func write(w http.ResponseWriter, status int, value any) error {
 		_, _ = w.Write(body.Next(1 << 20)) // a caller that has left needs no answer
 	}
 	return nil
+}
+
+// Token returns a request's X-Chroma-Token or, without one, its bearer token.
+func Token(r *http.Request) string {
+	if scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " "); r.Header.Get("X-Chroma-Token") == "" && strings.EqualFold(scheme, "Bearer") {
+		return bearer
+	}
+	return r.Header.Get("X-Chroma-Token")
 }

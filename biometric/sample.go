@@ -1,0 +1,57 @@
+package biometric
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"iter"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/sottodb/sotto"
+	"github.com/sottodb/sotto/knn"
+)
+
+// Calibration compares every two of up to maxTemplates, of up to maxValues in all.
+const (
+	maxTemplates = 20_000
+	maxValues    = 32 << 20
+	maxPerPerson = 256
+)
+
+// A sample is the templates of some of a gallery's people: those whose label has a low hash.
+type sample struct {
+	people    map[uint64][][]float32
+	templates int
+	everyone  int
+}
+
+func drawSample(records iter.Seq2[sotto.Record, error]) (*sample, error) {
+	s, seen, highest := &sample{people: map[uint64][][]float32{}}, map[uint64]struct{}{}, uint64(math.MaxUint64)
+	for r, err := range records {
+		if err != nil {
+			return nil, err
+		}
+		truth, err := knn.Truth(r.Metadata, false)
+		if err != nil || truth.Label == "" {
+			continue
+		}
+		digest := sha256.Sum256([]byte(truth.Label))
+		lot := binary.BigEndian.Uint64(digest[:])
+		if seen[lot] = struct{}{}; lot > highest || len(s.people[lot]) == maxPerPerson {
+			continue
+		}
+		s.people[lot] = append(s.people[lot], slices.Clone(r.Vector))
+		for s.templates++; s.templates > min(maxTemplates, maxValues/len(r.Vector)); {
+			highest -= highest / 16
+			maps.DeleteFunc(s.people, func(lot uint64, templates [][]float32) bool {
+				if lot > highest {
+					s.templates -= len(templates)
+				}
+				return lot > highest
+			})
+		}
+	}
+	s.everyone = len(seen)
+	return s, nil
+}
