@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sottodb/sotto"
+	"github.com/sottodb/sotto/internal/link"
 	"github.com/sottodb/sotto/internal/wire"
 )
 
@@ -122,7 +123,7 @@ func (q *queue) searchFor(batch []*request) (_ [][]sotto.Hit, err error) {
 	callers.Store(int64(len(batch)))
 	var queries []sotto.Query
 	for _, r := range batch {
-		queries = append(queries, r.queries...)
+		ctx, queries = link.OnBehalfOf(ctx, r.ctx), append(queries, r.queries...)
 		defer context.AfterFunc(r.ctx, func() {
 			if callers.Add(-1) == 0 {
 				cancel()
