@@ -34,9 +34,12 @@ func innerProducts(a, b tensor.Matrix) tensor.Matrix {
 	return result
 }
 
-func transposed(m tensor.Matrix) tensor.Matrix {
+func transposed(m tensor.Matrix) tensor.Matrix { return transpose(new(tensor.Matrix), m) }
+
+// transpose sets result to the transpose of m, and returns it.
+func transpose(result *tensor.Matrix, m tensor.Matrix) tensor.Matrix {
 	const run = 16
-	result := tensor.New(m.Cols, m.Rows)
+	result.Resize(m.Cols, m.Rows)
 	for first := 0; first < m.Rows; first += run {
 		for j := range m.Cols {
 			line := result.Row(j)[first:min(first+run, m.Rows)]
@@ -45,5 +48,21 @@ func transposed(m tensor.Matrix) tensor.Matrix {
 			}
 		}
 	}
+	return *result
+}
+
+// gather returns some of m's rows.
+func gather(m tensor.Matrix, rows []int) tensor.Matrix {
+	result := tensor.New(len(rows), m.Cols)
+	for i, row := range rows {
+		copy(result.Row(i), m.Row(row))
+	}
 	return result
+}
+
+// reset makes m zeros of a shape, in its own memory.
+func reset(m *tensor.Matrix, rows, cols int) tensor.Matrix {
+	m.Resize(rows, cols)
+	clear(m.Data)
+	return *m
 }

@@ -17,8 +17,21 @@ type Model struct {
 	header
 	stored []byte
 	centre []float32
-	// first gives the outputs' linear part and then the hidden units, which second adds to it.
-	first, second tensor.Packed
+	layers
+}
+
+// layers compute x·W + relu(x·A)·B. first is W beside A, and second is B.
+type layers struct{ first, second tensor.Packed }
+
+// forward returns views of sums, which starts as zeros with a column for each of first's.
+func (l *layers) forward(sums, inputs tensor.Matrix, to int) (outputs, hidden tensor.Matrix) {
+	tensor.MulAdd(sums, inputs, &l.first)
+	outputs, hidden = sums.Columns(0, to), sums.Columns(to, sums.Cols)
+	if hidden.Cols > 0 {
+		rectify(hidden)
+		tensor.MulAdd(outputs, hidden, &l.second)
+	}
+	return outputs, hidden
 }
 
 // From returns the dimension of the inputs.
@@ -66,14 +79,7 @@ func (m *Model) apply(out, in tensor.Matrix, w *workspace) {
 	for i := range in.Rows {
 		lengths[i] = direction(w.directions.Row(i), in.Row(i), m.centre)
 	}
-	w.sums.Resize(in.Rows, out.Cols+int(m.Hidden))
-	clear(w.sums.Data)
-	tensor.MulAdd(w.sums, w.directions, &m.first)
-	results, hidden := w.sums.Columns(0, out.Cols), w.sums.Columns(out.Cols, w.sums.Cols)
-	if hidden.Cols > 0 {
-		rectify(hidden)
-		tensor.MulAdd(results, hidden, &m.second)
-	}
+	results, _ := m.forward(reset(&w.sums, in.Rows, out.Cols+int(m.Hidden)), w.directions, out.Cols)
 	for i := range out.Rows {
 		row := out.Row(i)
 		if m.Metric() == metric.Cosine {

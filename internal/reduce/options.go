@@ -24,7 +24,7 @@ type Options struct {
 	// Method may be empty, for the network if it does clearly better on rows held out, and else PCA.
 	Method Method
 	Seed   uint64
-	// Progress, if set, is called on Train's goroutine. done never falls, and ends at total.
+	// Progress, if set, is called one call at a time. done never falls, and ends at total.
 	Progress func(done, total int)
 }
 
@@ -32,8 +32,10 @@ type Options struct {
 type Report struct {
 	Method Method
 	// Rows were learned from, and HeldOut of them first served to compare the methods.
+	// Few rows are all held out, in turns. None is if the method was given, or the rows are too few to judge by.
 	Rows, HeldOut int
-	// PCA and Network are how each did on the rows held out, from 0 to 1. A method that was not tried has 0.
+	// PCA and Network are how each did on the rows held out, from 0 to 1: the mean
+	// reciprocal rank of the same person or, without people, of the true nearest neighbour.
 	PCA, Network float64
 }
 
