@@ -57,6 +57,7 @@ func mountPage(router *rest.Router, store *warm.Store, config Config) {
 	router.Handle("POST /sotto/v1/collections/{id}/records", p.on(p.records))
 	router.Handle("POST /sotto/v1/collections/{id}/search", p.on(p.search))
 	router.Handle("POST /sotto/v1/collections/{id}/encoder", p.on(p.loadEncoder))
+	router.Handle("POST /sotto/v1/collections/{id}/encode", p.on(p.encode))
 }
 
 // tampered is an answer that the key does not vouch for.

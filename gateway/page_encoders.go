@@ -66,8 +66,8 @@ func (cache *encoderCache) of(ctx context.Context, c *warm.Collection) (*encoder
 	} else if _, err := encode.Describe(d.Encoder); err != nil {
 		return nil, rest.Invalid.Errorf("%v", err)
 	} else if d.Dimension == 0 {
-		// Until then, an add may still replace the encoder.
-		return nil, rest.Invalid.Errorf("the collection has no records yet")
+		// Until its first record, an add may still replace the encoder, so it is not kept under the id.
+		return cache.start("", d.Encoder), nil
 	}
 	return cache.start(c.ID, d.Encoder), nil
 }
@@ -188,4 +188,30 @@ func (p *page) loadEncoder(r *http.Request, c *warm.Collection) (any, error) {
 		view.Done, view.Total = task.Done()
 	}
 	return view, nil
+}
+
+// maxTexts bounds the vectors of one answer.
+const maxTexts = 16384
+
+// encode gives texts their vectors, for Chroma's clients.
+func (p *page) encode(r *http.Request, c *warm.Collection) (any, error) {
+	var req struct {
+		Texts   []string
+		Queries bool
+	}
+	if err := rest.Decode(r, &req); err != nil {
+		return nil, err
+	} else if len(req.Texts) > maxTexts {
+		return nil, rest.TooLarge.Errorf("a call encodes up to %d texts", maxTexts)
+	}
+	encoder, err := p.encoder(r.Context(), c, false)
+	if err != nil {
+		return nil, err
+	}
+	vectorsOf := encoder.Documents
+	if req.Queries {
+		vectorsOf = encoder.Queries
+	}
+	vectors, err := vectorsOf(r.Context(), req.Texts...)
+	return map[string]any{"vectors": vectors}, err
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sottodb/sotto"
+	"github.com/sottodb/sotto/encode"
 	"github.com/sottodb/sotto/gateway/internal/rest"
 	"github.com/sottodb/sotto/gateway/internal/warm"
 	"github.com/sottodb/sotto/internal/wire"
@@ -16,6 +17,10 @@ import (
 
 func model(d warm.Described) object {
 	p, _ := profileIn(d.Description.Notes)
+	// With none named, a client would encode texts with its default model, and get wrong hits.
+	if _, err := encode.Describe(d.Description.Encoder); !errors.Is(err, encode.ErrNoEncoder) {
+		p.EmbeddingFunction = object{"type": "known", "name": "sotto", "config": object{"collection": d.ID}}
+	}
 	var dimension any
 	if d.Description.Dimension > 0 {
 		dimension = d.Description.Dimension

@@ -10,6 +10,7 @@ from chromadb.api.fastapi import FastAPI
 from chromadb.config import Settings, System
 from overrides import override
 
+from ._encoder import clients
 from ._gateway import Gateway
 from ._process import GatewayError, Process
 
@@ -30,6 +31,7 @@ class API(FastAPI):
         BaseHTTPClient.__init__(self, System(settings))
         self._api_url = "/api/v2"
         self._gateway: Gateway | None = Gateway.join(self, flags, environment)
+        clients.add(self)
 
     @property
     def _session(self) -> Process:  # type: ignore[override]
