@@ -47,7 +47,7 @@ func (e *embedding) forward(texts []lexical.Vector) tensor.Matrix {
 	reset(&e.output, len(texts), e.Cols)
 	inRuns(len(texts), 16, func(first, end int) {
 		for i := first; i < end; i++ {
-			texts[i].AddProduct(e.output.Row(i), e.Matrix)
+			tensor.MulAddSparse(e.output.Row(i), texts[i], e.Matrix)
 		}
 	})
 	return e.output
@@ -55,12 +55,21 @@ func (e *embedding) forward(texts []lexical.Vector) tensor.Matrix {
 
 // backward takes the transpose of the input, and touches only the rows of the words in it.
 func (e *embedding) backward(byWord lexical.Matrix, gradient tensor.Matrix) {
+	squares := make([]float32, gradient.Rows)
+	for i := range squares {
+		squares[i] = tensor.Dot(gradient.Row(i), gradient.Row(i))
+	}
 	inRuns(e.Rows, 256, func(first, end int) {
 		sum := make([]float32, e.Cols)
 		for word := first; word < end; word++ {
-			if uses := byWord.Rows[word]; len(uses) > 0 {
+			switch uses := byWord.Rows[word]; len(uses) {
+			case 0:
+			case 1: // the usual case, which needs no sum
+				x, row := uses[0].Value, gradient.Row(int(uses[0].Index))
+				tensor.AddScaled(e.Row(word), row, -x*e.step(word, x*x*squares[uses[0].Index]))
+			default:
 				clear(sum)
-				uses.AddProduct(sum, gradient)
+				tensor.MulAddSparse(sum, uses, gradient)
 				e.descend(word, sum)
 			}
 		}

@@ -123,7 +123,7 @@ func TestAStepFollowsTheGradientOfThePlainLoss(t *testing.T) {
 			for i, p := range n.parameters() {
 				for range 3 {
 					const step = 1e-3
-					direction := addNoise(tensor.New(p.Rows, p.Cols), 1, tr.rng).Data
+					direction := addNoise(tensor.New(p.Rows, p.Stride), 1, tr.rng).Data
 					lossAt := func(distance float32) float64 {
 						defer copy(p.Data, before[i])
 						tensor.AddScaled(p.Data, direction, distance)

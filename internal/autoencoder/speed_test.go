@@ -7,7 +7,7 @@ import (
 )
 
 func BenchmarkStep(b *testing.B) {
-	texts := readSet(b, "med").Corpus.Texts
+	texts := readSet(b, "scifact").Corpus.Texts
 	for _, o := range []Options{{}, {Paper: true}} {
 		rng, r := rand.New(rand.NewPCG(1, 2)), must(o.recipe())
 		c := must(newCorpus(b.Context(), texts, r, rng))

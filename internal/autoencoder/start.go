@@ -60,7 +60,9 @@ func startFromSVD(ctx context.Context, c *corpus, r recipe, rng *rand.Rand) (*ne
 	}
 	// The more texts there are, the further they can be trusted to lead from the start.
 	r.rate *= min(max(float32(len(c.Rows))/1000, 1), 4)
-	return newNetwork(r, first, identity, tensor.New(bias.Rows, r.Width), bias), nil
+	// Rows a power of two apart would crowd each other out of the cache.
+	last := tensor.New(bias.Rows, r.Width+tensor.Lanes).Columns(0, r.Width)
+	return newNetwork(r, first, identity, last, bias), nil
 }
 
 // addNoise adds a uniform value within ±bound to each of m's, and returns m.

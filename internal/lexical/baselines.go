@@ -85,7 +85,7 @@ func (c *Corpus) LSI(ctx context.Context, dimension int) (Scorer, error) {
 		return nil, err
 	}
 	project := func(dst []float32, v Vector) []float32 {
-		v.Before(maxLSIWords).AddProduct(dst, directions)
+		tensor.MulAddSparse(dst, v.Before(maxLSIWords), directions)
 		tensor.Unit(dst)
 		return dst
 	}

@@ -115,9 +115,9 @@ func TestSVDMatchesADenseOne(t *testing.T) {
 		for i := range rows {
 			for j := range cols {
 				if trial%3 == 0 && j == i%cols {
-					m.Rows[i] = Vector{{int32(j), 1}}
+					m.Rows[i] = Vector{{Index: int32(j), Value: 1}}
 				} else if trial%3 > 0 && rng.IntN(4) == 0 {
-					m.Rows[i] = append(m.Rows[i], Entry{int32(j), rng.Float32()})
+					m.Rows[i] = append(m.Rows[i], Entry{Index: int32(j), Value: rng.Float32()})
 				}
 			}
 			if trial%3 == 2 {

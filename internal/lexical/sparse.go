@@ -9,10 +9,7 @@ import (
 )
 
 // An Entry is a value that is not zero, and its place in a vector.
-type Entry struct {
-	Index int32
-	Value float32
-}
+type Entry = tensor.Entry
 
 // A Vector is sparse. Its entries are in the order of their indexes.
 type Vector []Entry
@@ -35,13 +32,6 @@ func (v Vector) Normalize() Vector {
 // Before returns the entries whose index is below end.
 func (v Vector) Before(end int) Vector {
 	return v[:sort.Search(len(v), func(i int) bool { return int(v[i].Index) >= end })]
-}
-
-// AddProduct adds to dst the sum of the rows of m, weighted by v.
-func (v Vector) AddProduct(dst []float32, m tensor.Matrix) {
-	for _, e := range v {
-		tensor.AddScaled(dst, m.Row(int(e.Index)), e.Value)
-	}
 }
 
 func (v Vector) dot(dense []float32) (sum float32) {
@@ -101,7 +91,7 @@ func (t *Transposer) Transpose(m Matrix) Matrix {
 	}
 	for i, row := range m.Rows {
 		for _, e := range row {
-			t.entries[t.ends[e.Index]] = Entry{int32(i), e.Value}
+			t.entries[t.ends[e.Index]] = Entry{Index: int32(i), Value: e.Value}
 			t.ends[e.Index]++
 		}
 	}

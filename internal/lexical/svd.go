@@ -74,7 +74,7 @@ func SVD(ctx context.Context, m Matrix, k int, effort Effort, seed uint64) (vect
 	if !wide {
 		return found, values, nil
 	}
-	eachRow(m.Cols, func(word int) { long.Rows[word].AddProduct(vectors.Row(word), found) })
+	eachRow(m.Cols, func(word int) { tensor.MulAddSparse(vectors.Row(word), long.Rows[word], found) })
 	return vectors, values, nil
 }
 

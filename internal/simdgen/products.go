@@ -21,6 +21,7 @@ var tensorKernels = []kernel{
 	{"gelu", "x []float32", "", gelu},
 	{"normalise", "dst []float32, x []float32, gain []float32, bias []float32, share float32, epsilon float32", "", normalise},
 	{"mulTransposed", "dst []float32, dstStride int, a []float32, aStride int, b []float32, bStride int, depth int", "", mulTransposed},
+	{"addFourScaled", "dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32", "", addFourScaled},
 	{"dot", "a []float32, b []float32", "float64", dotFloats},
 	{"scale", "x []float32, w float32", "", scaleFloats},
 	{"sigmoid", "x []float32", "", sigmoid},

@@ -87,3 +87,19 @@ func mulTransposed(f *function) {
 		}
 	}
 }
+
+func addFourScaled(f *function) {
+	rows, x, sum := []string{"a", "b", "c", "d"}, f.vec(), f.vec()
+	var weights []vec
+	for _, row := range rows {
+		weights = append(weights, f.floatArg("w"+row))
+	}
+	f.walker().walk(append([]string{"dst"}, rows...), func(c cursor) {
+		c.get(sum, "dst")
+		for i, row := range rows {
+			c.get(x, row)
+			f.addProduct(sum, x, weights[i])
+		}
+		c.put("dst", sum)
+	})
+}

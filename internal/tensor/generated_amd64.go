@@ -29,6 +29,9 @@ func normaliseAVX2(dst []float32, x []float32, gain []float32, bias []float32, s
 func mulTransposedAVX2(dst []float32, dstStride int, a []float32, aStride int, b []float32, bStride int, depth int)
 
 //go:noescape
+func addFourScaledAVX2(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32)
+
+//go:noescape
 func dotAVX2(a []float32, b []float32) float64
 
 //go:noescape
@@ -47,6 +50,7 @@ var setAVX2 = set{
 	gelu:          geluAVX2,
 	normalise:     normaliseAVX2,
 	mulTransposed: mulTransposedAVX2,
+	addFourScaled: addFourScaledAVX2,
 	dot:           dotAVX2,
 	scale:         scaleAVX2,
 	sigmoid:       sigmoidAVX2,
@@ -77,6 +81,9 @@ func normaliseAVX512(dst []float32, x []float32, gain []float32, bias []float32,
 func mulTransposedAVX512(dst []float32, dstStride int, a []float32, aStride int, b []float32, bStride int, depth int)
 
 //go:noescape
+func addFourScaledAVX512(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32)
+
+//go:noescape
 func dotAVX512(a []float32, b []float32) float64
 
 //go:noescape
@@ -95,6 +102,7 @@ var setAVX512 = set{
 	gelu:          geluAVX512,
 	normalise:     normaliseAVX512,
 	mulTransposed: mulTransposedAVX512,
+	addFourScaled: addFourScaledAVX512,
 	dot:           dotAVX512,
 	scale:         scaleAVX512,
 	sigmoid:       sigmoidAVX512,

@@ -29,6 +29,9 @@ func normaliseNEON(dst []float32, x []float32, gain []float32, bias []float32, s
 func mulTransposedNEON(dst []float32, dstStride int, a []float32, aStride int, b []float32, bStride int, depth int)
 
 //go:noescape
+func addFourScaledNEON(dst []float32, a []float32, b []float32, c []float32, d []float32, wa float32, wb float32, wc float32, wd float32)
+
+//go:noescape
 func dotNEON(a []float32, b []float32) float64
 
 //go:noescape
@@ -47,6 +50,7 @@ var setNEON = set{
 	gelu:          geluNEON,
 	normalise:     normaliseNEON,
 	mulTransposed: mulTransposedNEON,
+	addFourScaled: addFourScaledNEON,
 	dot:           dotNEON,
 	scale:         scaleNEON,
 	sigmoid:       sigmoidNEON,

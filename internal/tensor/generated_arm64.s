@@ -2194,6 +2194,74 @@ test1:
 	FMOVQ F23, 48(R5)
 	RET
 
+TEXT ·addFourScaledNEON(SB), NOSPLIT, $0-136
+	FMOVS wa+120(FP), F2
+	VDUP V2.S[0], V2.S4
+	FMOVS wb+124(FP), F3
+	VDUP V3.S[0], V3.S4
+	FMOVS wc+128(FP), F4
+	VDUP V4.S[0], V4.S4
+	FMOVS wd+132(FP), F5
+	VDUP V5.S[0], V5.S4
+	MOVD dst_base+0(FP), R1
+	MOVD a_base+24(FP), R2
+	MOVD b_base+48(FP), R3
+	MOVD c_base+72(FP), R4
+	MOVD d_base+96(FP), R5
+	MOVD dst_len+8(FP), R0
+	B test1
+loop1:
+	FMOVQ 0(R1), F1
+	FMOVQ 0(R2), F0
+	WORD $0x4e22cc01 // fmla
+	FMOVQ 0(R3), F0
+	WORD $0x4e23cc01 // fmla
+	FMOVQ 0(R4), F0
+	WORD $0x4e24cc01 // fmla
+	FMOVQ 0(R5), F0
+	WORD $0x4e25cc01 // fmla
+	FMOVQ F1, 0(R1)
+	FMOVQ 16(R1), F1
+	FMOVQ 16(R2), F0
+	WORD $0x4e22cc01 // fmla
+	FMOVQ 16(R3), F0
+	WORD $0x4e23cc01 // fmla
+	FMOVQ 16(R4), F0
+	WORD $0x4e24cc01 // fmla
+	FMOVQ 16(R5), F0
+	WORD $0x4e25cc01 // fmla
+	FMOVQ F1, 16(R1)
+	FMOVQ 32(R1), F1
+	FMOVQ 32(R2), F0
+	WORD $0x4e22cc01 // fmla
+	FMOVQ 32(R3), F0
+	WORD $0x4e23cc01 // fmla
+	FMOVQ 32(R4), F0
+	WORD $0x4e24cc01 // fmla
+	FMOVQ 32(R5), F0
+	WORD $0x4e25cc01 // fmla
+	FMOVQ F1, 32(R1)
+	FMOVQ 48(R1), F1
+	FMOVQ 48(R2), F0
+	WORD $0x4e22cc01 // fmla
+	FMOVQ 48(R3), F0
+	WORD $0x4e23cc01 // fmla
+	FMOVQ 48(R4), F0
+	WORD $0x4e24cc01 // fmla
+	FMOVQ 48(R5), F0
+	WORD $0x4e25cc01 // fmla
+	FMOVQ F1, 48(R1)
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $64, R5
+	ADD $-16, R0
+test1:
+	CMP $16, R0
+	BGE loop1
+	RET
+
 TEXT ·dotNEON(SB), NOSPLIT, $0-56
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16

@@ -10,7 +10,7 @@ var setPlain = set{
 	name: "plain Go", panelCols: Lanes,
 	mulFloats: plainMulFloats, mulBytes: plainMulBytes, quantise: plainQuantise,
 	addScaled: plainAddScaled, softmax: plainSoftmax, gelu: plainGELU, normalise: plainNormalise,
-	dot: plainDot, scale: plainScale, sigmoid: plainSigmoid, mulTransposed: plainMulTransposed,
+	dot: plainDot, scale: plainScale, sigmoid: plainSigmoid, mulTransposed: plainMulTransposed, addFourScaled: plainAddFourScaled,
 }
 
 func plainMulFloats(dst []float32, dstStride int, a []float32, aStride int, panel []float32) {

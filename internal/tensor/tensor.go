@@ -29,6 +29,7 @@ type set struct {
 	sigmoid   func(x []float32)
 
 	mulTransposed func(dst []float32, dstStride int, a []float32, aStride int, b []float32, bStride, depth int)
+	addFourScaled func(dst, a, b, c, d []float32, wa, wb, wc, wd float32)
 }
 
 // active is the fastest set that this processor runs.

@@ -32,6 +32,26 @@ func Sigmoid(x []float32) {
 	plainSigmoid(x[whole:])
 }
 
+// An Entry is a value of a sparse vector, and its place.
+type Entry struct {
+	Index int32
+	Value float32
+}
+
+// MulAddSparse adds v·m to dst. It takes four rows at a time, so that their waits
+// for memory overlap.
+func MulAddSparse(dst []float32, v []Entry, m Matrix) {
+	require(len(dst) == m.Cols)
+	data, stride := m.Data, m.Stride
+	row := func(e Entry) []float32 { return data[int(e.Index)*stride:][:len(dst)] }
+	for ; len(v) >= 4 && len(dst)%Lanes == 0; v = v[4:] {
+		active.addFourScaled(dst, row(v[0]), row(v[1]), row(v[2]), row(v[3]), v[0].Value, v[1].Value, v[2].Value, v[3].Value)
+	}
+	for _, e := range v {
+		AddScaled(dst, row(e), e.Value)
+	}
+}
+
 // MulAddTransposed adds to dst the transpose of a, times b. It packs neither, which
 // pays when each is used once and is in the cache.
 func MulAddTransposed(dst, a, b Matrix) {
@@ -67,6 +87,12 @@ func plainMulTransposed(dst []float32, dstStride int, a []float32, aStride int, 
 		for row := range tileRows {
 			plainAddScaled(dst[row*dstStride:][:Lanes], b[k*bStride:], a[k*aStride+row])
 		}
+	}
+}
+
+func plainAddFourScaled(dst, a, b, c, d []float32, wa, wb, wc, wd float32) {
+	for i := range dst {
+		dst[i] += wa*a[i] + wb*b[i] + wc*c[i] + wd*d[i]
 	}
 }
 

@@ -44,3 +44,20 @@ func TestTransposedProductsOfAnyShape(t *testing.T) {
 		}
 	})
 }
+
+func TestSparseProducts(t *testing.T) {
+	onEverySet(t, func(t *testing.T, rng *rand.Rand) {
+		for range 200 {
+			cols := 8 * (1 + rng.IntN(6))
+			dst, dense, m := randomMatrix(rng, 1, cols), New(1, 9), randomMatrix(rng, 9, cols)
+			v := make([]Entry, rng.IntN(14))
+			for i := range v {
+				v[i] = Entry{rng.Int32N(9), rng.Float32()}
+				dense.Data[v[i].Index] += v[i].Value
+			}
+			want := plusProduct(dst, dense, m)
+			MulAddSparse(dst.Row(0), v, m)
+			wantNear(t, "the product", dst.Data, want, 1e-5)
+		}
+	})
+}
