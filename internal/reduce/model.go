@@ -23,15 +23,15 @@ type Model struct {
 // layers compute x·W + relu(x·A)·B. first is W beside A, and second is B.
 type layers struct{ first, second tensor.Packed }
 
-// forward returns views of sums, which starts as zeros with a column for each of first's.
-func (l *layers) forward(sums, inputs tensor.Matrix, to int) (outputs, hidden tensor.Matrix) {
+// forward leaves the outputs, which it returns, beside the hidden units in sums. That starts as zeros.
+func (l *layers) forward(sums, inputs tensor.Matrix, to int) tensor.Matrix {
 	tensor.MulAdd(sums, inputs, &l.first)
-	outputs, hidden = sums.Columns(0, to), sums.Columns(to, sums.Cols)
+	outputs, hidden := sums.Columns(0, to), sums.Columns(to, sums.Cols)
 	if hidden.Cols > 0 {
 		rectify(hidden)
 		tensor.MulAdd(outputs, hidden, &l.second)
 	}
-	return outputs, hidden
+	return outputs
 }
 
 // From returns the dimension of the inputs.
@@ -79,7 +79,7 @@ func (m *Model) apply(out, in tensor.Matrix, w *workspace) {
 	for i := range in.Rows {
 		lengths[i] = direction(w.directions.Row(i), in.Row(i), m.centre)
 	}
-	results, _ := m.forward(reset(&w.sums, in.Rows, out.Cols+int(m.Hidden)), w.directions, out.Cols)
+	results := m.forward(reset(&w.sums, in.Rows, out.Cols+int(m.Hidden)), w.directions, out.Cols)
 	for i := range out.Rows {
 		row := out.Row(i)
 		if m.Metric() == metric.Cosine {

@@ -58,7 +58,7 @@ func newNetwork(m metric.Metric, axes tensor.Matrix, hidden int, rng *rand.Rand)
 func (n *network) forward(inputs tensor.Matrix) tensor.Matrix {
 	n.layers.first.Pack(n.first.Matrix)
 	n.layers.second.Pack(n.second.Matrix)
-	outputs, _ := n.layers.forward(reset(&n.sums, inputs.Rows, n.first.Cols), inputs, n.second.Cols)
+	outputs := n.layers.forward(reset(&n.sums, inputs.Rows, n.first.Cols), inputs, n.second.Cols)
 	if n.lengths = n.lengths[:0]; n.metric == metric.Cosine {
 		for i := range outputs.Rows {
 			n.lengths = append(n.lengths, tensor.Unit(outputs.Row(i)))

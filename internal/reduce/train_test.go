@@ -50,6 +50,7 @@ func rank1(m *Model, vectors [][]float32, labels []string) (share float64) {
 }
 
 func TestTheNetworkDiscountsWhatVariesWithinAPerson(t *testing.T) {
+	t.Parallel()
 	for _, m := range metrics {
 		vectors, labels := people(80, 5, 1)
 		unseen, theirLabels := people(80, 5, 2)
@@ -72,6 +73,7 @@ func TestTheNetworkDiscountsWhatVariesWithinAPerson(t *testing.T) {
 }
 
 func TestPCAIsChosenWhereItLosesNothing(t *testing.T) {
+	t.Parallel()
 	m, report := train(t, flat(300, 20, 4, 0), nil, Options{Dimension: 4, Metric: metric.L2})
 	if m.Method() != PCA || report.Method != PCA || report.PCA < 0.99 || report.HeldOut != 300 {
 		t.Errorf("learned %s: %+v", m.Method(), report)
@@ -126,6 +128,7 @@ func TestTheSeedAloneDecidesTheModel(t *testing.T) {
 }
 
 func TestTrainingStopsWhenCancelled(t *testing.T) {
+	t.Parallel()
 	vectors, labels := people(40, 5, 1)
 	for _, at := range []int{0, 30, 80} {
 		ctx, cancel := context.WithCancel(t.Context())
@@ -141,6 +144,7 @@ func TestTrainingStopsWhenCancelled(t *testing.T) {
 }
 
 func TestDegenerateDataGivesFiniteResults(t *testing.T) {
+	t.Parallel()
 	each := func(change func(i int, vector []float32)) [][]float32 {
 		vectors := flat(40, 6, 5, 0)
 		for i, vector := range vectors {
