@@ -9,26 +9,26 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/sottodb/sotto/internal/hub/hubtest"
 )
 
 // The suites check their own results, against their peers' and the data that they wrote.
-func TestEverySuiteRunsAtASmallSize(t *testing.T) {
-	if exec.Command("python3", "-c", "import faiss, pyarrow, sklearn, tenseal").Run() != nil {
-		t.Skip("needs python3 with the packages in requirements.txt")
-	}
+func TestSuitesOfMadeUpDataRunAtASmallSize(t *testing.T) {
+	needPeers(t)
 	folder := t.TempDir()
 	check(os.Mkdir(filepath.Join(folder, "digits"), 0o700))
 	writeTable(filepath.Join(folder, "digits/digits.csv"))
 	o := options{
-		only: []string{"384", "documents", "newcomer", "knn", "input"}, shrink: 250,
+		only: []string{"384", "documents", "newcomer", "knn", "input", "gateway", "verify", "identify", "stages"}, shrink: 250,
 		parent: folder, data: folder, plot: filepath.Join(folder, "sweeps.png"),
 	}
 	var out strings.Builder
 	if err := run(t.Context(), &out, o); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	if verdicts := strings.Count(out.String(), ": at "); verdicts != 17 {
-		t.Errorf("%d figures have targets, want 17:\n%s", verdicts, &out)
+	if verdicts := strings.Count(out.String(), ": at "); verdicts != 22 {
+		t.Errorf("%d figures have targets, want 22:\n%s", verdicts, &out)
 	}
 	if perfect := strings.Count(out.String(), "20 of 20 right"); perfect != len(classifierNames) {
 		t.Errorf("%d classifiers told two distant classes apart, want all:\n%s", perfect, &out)
@@ -48,4 +48,25 @@ func writeTable(path string) {
 			fmt.Fprintf(w, "%d,%d,%d,%d\n", row%2*16, row%3, row%7, row%2)
 		}
 	})
+}
+
+func TestSuitesOnTestSetsRunAtASmallSize(t *testing.T) {
+	o := options{only: []string{"encoders", "retrieval", "autoencoder", "reduction"}, shrink: 250, parent: t.TempDir(), data: "../../shared/data"}
+	if _, err := os.Stat(o.data); err != nil {
+		t.Skip("needs the test sets in ../shared/data")
+	}
+	needPeers(t)
+	o.models = hubtest.Client(t).CacheDir
+	var out strings.Builder
+	if err := run(t.Context(), &out, o); err != nil || strings.Contains(out.String(), "left out") {
+		t.Fatalf("%v\n%s", err, &out)
+	}
+	t.Log(&out)
+}
+
+func needPeers(t *testing.T) {
+	const find = "import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))"
+	if exec.Command("python3", "-c", find, "chromadb", "faiss", "onnxruntime", "pyarrow", "sentence_transformers", "sklearn", "tenseal").Run() != nil {
+		t.Skip("needs python3 with the packages in requirements.txt")
+	}
 }

@@ -5,6 +5,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -22,8 +23,8 @@ import (
 
 // options are the flags of a run.
 type options struct {
-	only               []string
-	parent, data, plot string
+	only                       []string
+	parent, data, models, plot string
 	// shrink divides every size, for a quick look.
 	shrink int
 }
@@ -55,6 +56,7 @@ var suites = []struct {
 	{"gateway", (*bench).gateway},
 	{"verify", (*bench).verify},
 	{"identify", (*bench).identify},
+	{"reduction", (*bench).reduction},
 	{"stages", (*bench).stages},
 }
 
@@ -67,12 +69,13 @@ func main() {
 	parent := flag.String("folder", "", "where to keep up to 15 GB of data (default: the temporary folder)")
 	shrink := flag.Int("shrink", 1, "divide every size by this")
 	data := flag.String("data", "../shared/data", "the folder of the test sets that docs/development.md lists")
+	models := flag.String("models", "", "a folder that keeps downloaded models between runs")
 	plot := flag.String("plot", "", "where to draw the sweeps of the knn suite, as a PNG (default: nowhere)")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, os.Stdout, options{
-		only: strings.Split(*only, ","), parent: *parent, data: *data, plot: *plot, shrink: max(*shrink, 1),
+		only: strings.Split(*only, ","), parent: *parent, data: *data, models: *models, plot: *plot, shrink: max(*shrink, 1),
 	})
 	if stop(); err != nil {
 		log.Fatal(err)
@@ -91,6 +94,10 @@ func run(ctx context.Context, out io.Writer, o options) (err error) {
 	}()
 	b := &bench{options: o, ctx: ctx, out: out, folder: must(os.MkdirTemp(o.parent, "sotto-bench"))}
 	defer os.RemoveAll(b.folder)
+	if o.models != "" {
+		check(errors.Join(os.MkdirAll(o.models, 0o700), os.MkdirAll(filepath.Join(b.folder, "cache", "sotto"), 0o700)))
+		check(os.Symlink(must(filepath.Abs(o.models)), filepath.Join(b.folder, "cache", "sotto", "models")))
+	}
 	b.store = startStore(ctx, b.folder)
 	defer b.stop()
 

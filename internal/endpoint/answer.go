@@ -12,7 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/sottodb/sotto/internal/endpoint/web"
+	"github.com/sottodb/sotto/internal/web"
 )
 
 const maxMessageRunes = 300

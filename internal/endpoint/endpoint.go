@@ -16,7 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sottodb/sotto/internal/endpoint/web"
+	"github.com/sottodb/sotto/internal/web"
 	"github.com/sottodb/sotto/server"
 )
 

@@ -21,7 +21,7 @@ import (
 	"time"
 
 	"github.com/sottodb/sotto/internal/durable"
-	"github.com/sottodb/sotto/internal/endpoint/web"
+	"github.com/sottodb/sotto/internal/web"
 )
 
 const (

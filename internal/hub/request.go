@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sottodb/sotto/internal/endpoint/web"
+	"github.com/sottodb/sotto/internal/web"
 )
 
 const maxRedirects = 10

@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/sottodb/sotto/internal/durable"
-	"github.com/sottodb/sotto/internal/endpoint/web"
+	"github.com/sottodb/sotto/internal/web"
 )
 
 const maxListingBytes = 16 << 20

@@ -10,8 +10,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -22,6 +20,7 @@ import (
 	"connectrpc.com/connect/v2/connecthttp"
 
 	"github.com/sottodb/sotto/internal/seal"
+	"github.com/sottodb/sotto/internal/web"
 	"github.com/sottodb/sotto/internal/wire"
 	"github.com/sottodb/sotto/server"
 )
@@ -72,13 +71,11 @@ func Open(store string, o Options) (*Link, error) {
 }
 
 func openRemote(store string, o Options) (*Link, error) {
-	u, err := url.Parse(store)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" {
+	u, ok := web.Parse(store)
+	if !ok {
 		return nil, errors.New("a store's URL has the form http://HOST:PORT or https://HOST:PORT, with no password or query")
 	}
-	u.Host, u.Fragment = strings.ToLower(u.Host), ""
-	address, err := netip.ParseAddr(u.Hostname())
-	if loopback := err == nil && address.IsLoopback() || u.Hostname() == "localhost"; u.Scheme == "http" && !loopback && !o.AllowPlainHTTP {
+	if web.Exposed(u) && !o.AllowPlainHTTP {
 		return nil, fmt.Errorf("%s: %w", u.Host, server.ErrPlainHTTP)
 	}
 	l := &Link{Address: strings.TrimRight(u.String(), "/"), Remote: true, cache: o.CacheFolder, close: func() error { return nil }}
