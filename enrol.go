@@ -72,7 +72,8 @@ func (c *Collection) Enrol(ctx context.Context, people ...Person) (sent int, _ e
 		const random = 1<<20 - 1
 		stamp := time.Now().UnixNano()&^random | int64(binary.LittleEndian.Uint32(seal.Random(4)))&random
 		parcel, err := seal.SealParcel(&format.Enrolment{
-			Collection: envelope.Id, Stamp: stamp, Label: p.Label, Dimension: uint32(len(p.Templates[0])), Values: slices.Concat(p.Templates...),
+			Collection: envelope.Id, Epoch: envelope.Epoch, Stamp: stamp,
+			Label: p.Label, Dimension: uint32(len(p.Templates[0])), Values: slices.Concat(p.Templates...),
 		}, c.db.user, envelope.Recipients)
 		if err == nil {
 			err = c.db.link.Deliver(ctx, c.name, parcel)

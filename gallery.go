@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sottodb/sotto/internal/format"
 	"github.com/sottodb/sotto/internal/identity"
+	"github.com/sottodb/sotto/internal/metric"
 	"github.com/sottodb/sotto/internal/seal"
 	"github.com/sottodb/sotto/internal/wire"
 )
@@ -50,6 +52,22 @@ type Calibration struct {
 	// Threshold is the lowest cosine or, under L2, the greatest distance.
 	Threshold      float64 `json:"threshold"`
 	FalseMatchRate float64 `json:"false_match_rate"`
+	// Length is the templates' median under L2, and is otherwise 0. Normalised is set
+	// if they have no other.
+	Length     float64 `json:"length,omitempty"`
+	Normalised bool    `json:"normalised,omitempty"`
+}
+
+// admits refuses a device's template whose length is unlike the others'. A short one is
+// near everyone, and many long ones move the centre until scores tell nobody apart.
+func (c *Calibration) admits(template []float32) error {
+	if c == nil || c.Length == 0 {
+		return nil
+	}
+	if ratio := math.Sqrt(metric.Dot.Score(template, template)) / c.Length; ratio > 4 || c.Normalised && math.Abs(ratio-1) > 0.01 {
+		return fmt.Errorf("a template is %.3g times as long as those that were calibrated", ratio)
+	}
+	return nil
 }
 
 // maxMembers bounds a gallery's devices, and its callers.

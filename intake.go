@@ -49,6 +49,9 @@ type Intake struct {
 	Templates     int
 	// Refusal is nil if the person is now enrolled.
 	Refusal error
+	// BeforeRekey is set if anyone whom a rekey has removed could read the parcel. If its
+	// device sent it after that rekey, the store is hiding the rekey from the device.
+	BeforeRekey bool
 }
 
 // Waiting names the collections that have something to [Collection.TakeIn].
@@ -144,6 +147,7 @@ func (in *intake) plan(ctx context.Context, w *work, n *next, parcels []parcel) 
 			outcome.Refusal = seal.ErrBadParcel
 		} else if names[p.device] != "" {
 			outcome.Label, outcome.Templates, outcome.Refusal = p.Label, len(p.person().Templates), in.take(p, outcome.Device)
+			outcome.BeforeRekey = p.Epoch < in.scheme.Keys.Epoch
 		}
 		in.outcomes, in.settled = append(in.outcomes, outcome), append(in.settled, p.name)
 	}
@@ -174,7 +178,7 @@ func (in *intake) take(p parcel, device string) error {
 		id := fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendln(nil, p.device, p.Stamp, i)))
 		record := Record{ID: id, Vector: template, Metadata: map[string]any{LabelField: p.Label, "device": device}}
 		e, err := putEntry(record, in.dimension, in.manifest.Filterable)
-		if err != nil {
+		if err = cmp.Or(err, in.gallery.Calibration.admits(template)); err != nil {
 			return err
 		}
 		entries = append(entries, e)
@@ -223,10 +227,16 @@ func (in *intake) findEnrolled(parcels []parcel, devices map[string]string) {
 	in.Live.Keep(func(r view.Ref) bool {
 		metadata, _ := in.Metadata(r)
 		for _, value := range gjson.GetBytes(metadata, LabelField).Array() {
-			if label := skeleton(value.String()); wanted[label] {
-				mu.Lock()
-				in.enrolled[label] = true
-				mu.Unlock()
+			labels := []string{value.String()}
+			if value.Type == gjson.Number {
+				labels = append(labels, value.Raw) // a claim names 7.0 as it is written
+			}
+			for _, label := range labels {
+				if label = skeleton(label); wanted[label] {
+					mu.Lock()
+					in.enrolled[label] = true
+					mu.Unlock()
+				}
 			}
 		}
 		return false

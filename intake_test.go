@@ -2,6 +2,7 @@ package sotto
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -256,4 +257,32 @@ func FuzzOpenParcel(f *testing.F) {
 			t.Errorf("a changed parcel opened as %v from %s", e, device)
 		}
 	})
+}
+
+func TestANumberIsEnrolledAsItIsWritten(t *testing.T) {
+	ctx := t.Context()
+	owner, device := newGallery(t, newSite(t))
+	for i, label := range []string{"7.0", "1.50", "1e3"} {
+		need(owner.Add(ctx, Record{Vector: []float32{1, 2, 3, 4}, Metadata: map[string]any{LabelField: json.Number(label)}}))(t)
+		need(device.Enrol(ctx, person(label, 1)))(t)
+		wantIntake(t, owner, i+1, "already enrolled")
+	}
+}
+
+func TestARekeyThatIsHiddenFromADeviceShows(t *testing.T) {
+	ctx, r := t.Context(), newRogue(t)
+	owner, device := newGallery(t, r.site)
+	old := need(owner.db.link.Envelope(ctx, "c"))(t)
+	check(t, owner.Rekey(ctx))
+	for _, hidden := range []bool{true, false} {
+		r.lie("Envelope", func(call *rogueCall, honest func()) {
+			if honest(); hidden {
+				call.response = rogueEncode(&wire.EnvelopeResponse{Envelope: old})
+			}
+		})
+		need(device.Enrol(ctx, person(fmt.Sprint(hidden), 1)))(t)
+		if in := need(owner.TakeIn(ctx))(t)[0]; in.Refusal != nil || in.BeforeRekey != hidden {
+			t.Errorf("hidden is %v: got %+v", hidden, in)
+		}
+	}
 }

@@ -188,7 +188,7 @@ func TestALargeGalleryIsSampledByPerson(t *testing.T) {
 		for i := range 90_000 {
 			yield(template(fmt.Sprint(i%30_000), 1), nil)
 		}
-	}))(t)
+	}, sotto.Cosine))(t)
 	if s.everyone != 30_000 || s.templates != 3*len(s.people) || s.templates > maxTemplates || s.templates < maxTemplates*9/10 {
 		t.Errorf("%d templates of %d of %d people", s.templates, len(s.people), s.everyone)
 	}

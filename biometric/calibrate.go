@@ -35,6 +35,8 @@ type Report struct {
 	SampledTemplates int `json:"sampled_templates"`
 	// Curve has ten points for each tenfold rate that the sample supports, from 0.1 down.
 	Curve []Point `json:"curve"`
+
+	calibration sotto.Calibration
 }
 
 // Calibrate measures a gallery, and stores the threshold with it.
@@ -49,7 +51,7 @@ func Calibrate(ctx context.Context, c *sotto.Collection, falseMatchRate float64)
 		return r, err
 	}
 	return r, c.EditGallery(ctx, func(g *sotto.Gallery) error {
-		g.Calibration = &sotto.Calibration{Threshold: r.Threshold, FalseMatchRate: falseMatchRate}
+		g.Calibration = &r.calibration
 		return nil
 	})
 }
@@ -65,7 +67,7 @@ func Measure(ctx context.Context, c *sotto.Collection, falseMatchRate float64) (
 	if err != nil {
 		return Report{}, err
 	}
-	s, err := drawSample(c.Export(ctx))
+	s, err := drawSample(c.Export(ctx), d.Metric)
 	if err != nil {
 		return Report{}, err
 	}
@@ -83,6 +85,9 @@ func Measure(ctx context.Context, c *sotto.Collection, falseMatchRate float64) (
 	var ok bool
 	if r.Point, ok = t.at(falseMatchRate); !ok {
 		return Report{}, errors.New("no threshold gives that rate: too many templates stand under more than one label")
+	}
+	if r.calibration = (sotto.Calibration{Threshold: r.Threshold, FalseMatchRate: falseMatchRate}); d.Metric == sotto.L2 {
+		r.calibration.Length, r.calibration.Normalised = s.length(r.Threshold)
 	}
 	r.IdentifyRate = -math.Expm1(float64(r.People) * math.Log1p(-falseMatchRate))
 	for step := 10; math.Pow(10, -float64(step)/10) >= least; step++ {

@@ -40,6 +40,8 @@ type Matcher struct {
 	settings   sotto.Settings
 	options    Options
 	threshold  float64
+	// length, unless 0, is that of every template under L2.
+	length float64
 }
 
 // New reads the gallery's settings and threshold, once.
@@ -64,7 +66,9 @@ func New(ctx context.Context, c *sotto.Collection, o Options) (*Matcher, error) 
 	} else if gallery.Calibration == nil {
 		return nil, ErrUncalibrated
 	}
-	m.threshold = gallery.Calibration.Threshold
+	if m.threshold = gallery.Calibration.Threshold; gallery.Calibration.Normalised {
+		m.length = gallery.Calibration.Length
+	}
 	return m, nil
 }
 
@@ -142,6 +146,13 @@ func (m *Matcher) query(probe []float32, label sotto.Filter) sotto.Query {
 	where := sotto.Filter{sotto.LabelField: label}
 	if len(m.options.Where) > 0 {
 		where = sotto.Filter{"$and": []any{where, m.options.Where}}
+	}
+	// A probe that is shorter than the templates would be nearer to all of them.
+	if length := lengthOf(probe); m.length > 0 && length > 0 {
+		probe = slices.Clone(probe)
+		for i, x := range probe {
+			probe[i] = float32(float64(x) * m.length / length)
+		}
 	}
 	// With no threshold in the query, a match and a mismatch take the same work.
 	return sotto.Query{Vector: probe, K: 1, Where: where, Shortlist: m.options.Shortlist, OneStage: m.options.OneStage}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/sottodb/sotto"
+	"github.com/sottodb/sotto/internal/metric"
 	"github.com/sottodb/sotto/internal/parallel"
 	"github.com/sottodb/sotto/internal/tensor"
 )
@@ -26,14 +27,14 @@ type tally struct {
 	score func(square float64) float64
 }
 
-func compareAll(ctx context.Context, s *sample, metric sotto.Metric) (*tally, error) {
+func compareAll(ctx context.Context, s *sample, m sotto.Metric) (*tally, error) {
 	var templates [][]float32
 	var owners []int32
 	for person, lot := range slices.Sorted(maps.Keys(s.people)) {
 		templates = append(templates, s.people[lot]...)
 		owners = append(owners, slices.Repeat([]int32{int32(person)}, len(s.people[lot]))...)
 	}
-	points, scale := standardise(templates, metric)
+	points, scale := standardise(templates, m)
 	squares := make([]float32, points.Rows)
 	for i := range squares {
 		for _, x := range points.Row(i) {
@@ -68,16 +69,16 @@ func compareAll(ctx context.Context, s *sample, metric sotto.Metric) (*tally, er
 			t.genuine[bin], t.impostor[bin] = t.genuine[bin]+part.genuine[bin], t.impostor[bin]+part.impostor[bin]
 		}
 	}
-	if t.score = func(square float64) float64 { return 1 - square*scale*scale/2 }; metric == sotto.L2 {
+	if t.score = func(square float64) float64 { return 1 - square*scale*scale/2 }; m == sotto.L2 {
 		t.score = func(square float64) float64 { return math.Sqrt(square) * scale }
 	}
 	return t, nil
 }
 
-// standardise moves templates to their mean and shrinks them to within ±1, so that
-// float32 keeps their distances.
-func standardise(templates [][]float32, metric sotto.Metric) (points tensor.Matrix, scale float64) {
-	factors, mean := slices.Repeat([]float64{1}, len(templates)), make([]float64, len(templates[0]))
+// standardise moves templates to their median and shrinks most of them to about ±1, so
+// that float32 keeps their distances, however far off a few are.
+func standardise(templates [][]float32, m sotto.Metric) (points tensor.Matrix, scale float64) {
+	factors, centre := slices.Repeat([]float64{1}, len(templates)), make([]float64, len(templates[0]))
 	each := func(use func(i, j int, x float64)) {
 		for i, template := range templates {
 			for j, x := range template {
@@ -85,17 +86,30 @@ func standardise(templates [][]float32, metric sotto.Metric) (points tensor.Matr
 			}
 		}
 	}
-	if metric == sotto.Cosine {
+	if m == sotto.Cosine {
 		lengths := make([]float64, len(templates))
 		each(func(i, _ int, x float64) { lengths[i] += x * x })
 		for i, square := range lengths {
 			factors[i] = 1 / math.Sqrt(max(square, math.SmallestNonzeroFloat64))
 		}
 	}
-	scale, points = math.SmallestNonzeroFloat32, tensor.New(len(templates), len(mean))
-	each(func(_, j int, x float64) { mean[j] += x / float64(len(templates)) })
-	each(func(_, j int, x float64) { scale = max(scale, math.Abs(x-mean[j])) })
-	each(func(i, j int, x float64) { points.Row(i)[j] = float32((x - mean[j]) / scale) })
+	some := metric.Spread(len(templates))
+	column, reach := make([]float64, len(some)), make([]float64, len(templates))
+	for j := range centre {
+		for n, i := range some {
+			column[n] = float64(templates[i][j]) * factors[i]
+		}
+		centre[j] = medianOf(column)
+	}
+	each(func(i, j int, x float64) { reach[i] = max(reach[i], math.Abs(x-centre[j])) })
+	if scale, reach = 1, slices.DeleteFunc(reach, func(r float64) bool { return r == 0 }); len(reach) > 0 {
+		scale = medianOf(reach)
+	}
+	const farthest = 1e15 // whose squares still add up in float32
+	points = tensor.New(len(templates), len(centre))
+	each(func(i, j int, x float64) {
+		points.Row(i)[j] = float32(max(-farthest, min((x-centre[j])/scale, farthest)))
+	})
 	return points, scale
 }
 

@@ -124,6 +124,9 @@ of each enrolment. It refuses replays, unknown devices, and people who are enrol
 			} else {
 				line.Reason, outcome = in.Refusal.Error(), "refused: "+in.Refusal.Error()
 			}
+			if in.BeforeRekey {
+				a.say("%s encrypted %.80q to the recipients from before a rekey. If it did so since, the store is hiding the rekey.", in.Device, in.Label)
+			}
 			if rows = append(rows, []string{in.Device, in.Label, fmt.Sprint(in.Templates), outcome}); *asJSON {
 				failure = cmp.Or(failure, a.printJSON(line))
 			}

@@ -596,10 +596,12 @@ type Enrolment struct {
 	// The id in the collection's envelope.
 	Collection []byte `protobuf:"bytes,1,opt,name=collection,proto3" json:"collection,omitempty"`
 	// Nanoseconds since 1970 by the device's clock, of which the last 20 bits are random.
-	Stamp         int64     `protobuf:"varint,2,opt,name=stamp,proto3" json:"stamp,omitempty"`
-	Label         string    `protobuf:"bytes,3,opt,name=label,proto3" json:"label,omitempty"`
-	Dimension     uint32    `protobuf:"varint,4,opt,name=dimension,proto3" json:"dimension,omitempty"`
-	Values        []float32 `protobuf:"fixed32,5,rep,packed,name=values,proto3" json:"values,omitempty"`
+	Stamp     int64     `protobuf:"varint,2,opt,name=stamp,proto3" json:"stamp,omitempty"`
+	Label     string    `protobuf:"bytes,3,opt,name=label,proto3" json:"label,omitempty"`
+	Dimension uint32    `protobuf:"varint,4,opt,name=dimension,proto3" json:"dimension,omitempty"`
+	Values    []float32 `protobuf:"fixed32,5,rep,packed,name=values,proto3" json:"values,omitempty"`
+	// That of the envelope whose recipients the parcel is encrypted to.
+	Epoch         uint64 `protobuf:"varint,6,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -667,6 +669,13 @@ func (x *Enrolment) GetValues() []float32 {
 		return x.Values
 	}
 	return nil
+}
+
+func (x *Enrolment) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
 }
 
 // Fields names top-level metadata fields.
@@ -1184,7 +1193,7 @@ const file_internal_format_format_proto_rawDesc = "" +
 	"\x06latest\x18\x02 \x03(\x10R\x06latest\":\n" +
 	"\x06Parcel\x12\x18\n" +
 	"\awrapped\x18\x01 \x01(\fR\awrapped\x12\x16\n" +
-	"\x06sealed\x18\x02 \x01(\fR\x06sealed\"\x8d\x01\n" +
+	"\x06sealed\x18\x02 \x01(\fR\x06sealed\"\xa3\x01\n" +
 	"\tEnrolment\x12\x1e\n" +
 	"\n" +
 	"collection\x18\x01 \x01(\fR\n" +
@@ -1192,7 +1201,8 @@ const file_internal_format_format_proto_rawDesc = "" +
 	"\x05stamp\x18\x02 \x01(\x03R\x05stamp\x12\x14\n" +
 	"\x05label\x18\x03 \x01(\tR\x05label\x12\x1c\n" +
 	"\tdimension\x18\x04 \x01(\rR\tdimension\x12\x16\n" +
-	"\x06values\x18\x05 \x03(\x02R\x06values\"\x1e\n" +
+	"\x06values\x18\x05 \x03(\x02R\x06values\x12\x14\n" +
+	"\x05epoch\x18\x06 \x01(\x04R\x05epoch\"\x1e\n" +
 	"\x06Fields\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\"\xeb\x02\n" +
 	"\aSegment\x12\x16\n" +

@@ -38,6 +38,9 @@ func TakeIn(ctx context.Context, db *sotto.DB, logger *slog.Logger) {
 				if in.Refusal != nil {
 					logger.Warn("enrolment refused", "gallery", name, "device", in.Device, "reason", in.Refusal)
 				}
+				if in.BeforeRekey {
+					logger.Warn("enrolment encrypted to the recipients from before a rekey", "gallery", name, "device", in.Device)
+				}
 			}
 			if err != nil && ctx.Err() == nil && !errors.Is(err, sotto.ErrWrongKey) {
 				logger.Error("enrolments not taken in", "gallery", name, "error", err)
