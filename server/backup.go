@@ -39,7 +39,7 @@ func (s *Store) Backup(ctx context.Context, dest string, collections ...string) 
 		return nil, err
 	}
 	defer backup.Close()
-	return transfer(ctx, s, backup, collections, true)
+	return transfer(ctx, s, backup, collections, mirroring)
 }
 
 // Restore is Backup the other way round, from the store in the folder source.
@@ -51,11 +51,25 @@ func (s *Store) Restore(ctx context.Context, source string, replace bool, collec
 		return nil, err
 	}
 	defer backup.Close()
-	return transfer(ctx, backup, s, collections, replace)
+	if replace {
+		return transfer(ctx, backup, s, collections, replacing)
+	}
+	return transfer(ctx, backup, s, collections, adding)
 }
 
-func transfer(ctx context.Context, from, to *Store, collections []string, replace bool) ([]Transfer, error) {
-	collections, err := planTransfer(from.folder, to.folder, collections, replace)
+// A copyMode says what becomes of a collection that the destination has.
+type copyMode int
+
+const (
+	adding copyMode = iota
+	// replacing keeps the parcels that wait there, and mirroring does not: a backup
+	// must not hold the templates of people who were taken in and then erased.
+	replacing
+	mirroring
+)
+
+func transfer(ctx context.Context, from, to *Store, collections []string, mode copyMode) ([]Transfer, error) {
+	collections, err := planTransfer(from.folder, to.folder, collections, mode != adding)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +79,7 @@ func transfer(ctx context.Context, from, to *Store, collections []string, replac
 	var done []Transfer
 	var failures error
 	for _, collection := range collections {
-		t, err := copyCollection(ctx, from.folder, to.folder, collection, replace)
+		t, err := copyCollection(ctx, from.folder, to.folder, collection, mode)
 		if err == nil {
 			done = append(done, t)
 		} else {
@@ -118,7 +132,7 @@ func sameFolder(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
-func copyCollection(ctx context.Context, from, to *storage.Folder, collection string, replace bool) (Transfer, error) {
+func copyCollection(ctx context.Context, from, to *storage.Folder, collection string, mode copyMode) (Transfer, error) {
 	t := Transfer{Collection: collection}
 	_, endReading := keepLease(from, collection)
 	defer endReading()
@@ -129,7 +143,8 @@ func copyCollection(ctx context.Context, from, to *storage.Folder, collection st
 	}
 
 	// A parcel that leaves the inbox after this is in the head that is read next.
-	if err := from.Inbox(collection).CopyTo(to.Inbox(collection)); err != nil {
+	gone, err := from.Inbox(collection).CopyTo(to.Inbox(collection))
+	if err != nil {
 		return t, err
 	}
 	head, err := from.Head(collection).Read()
@@ -156,8 +171,11 @@ func copyCollection(ctx context.Context, from, to *storage.Folder, collection st
 	if err := to.Hold(writing); err != nil {
 		return t, err
 	}
-	if replace {
-		return t, to.Head(collection).Overwrite(ctx, head)
+	if mode != adding {
+		if err = to.Head(collection).Overwrite(ctx, head); err == nil && mode == mirroring {
+			err = to.Inbox(collection).Remove(gone)
+		}
+		return t, err
 	}
 	swapped, err := to.Head(collection).Swap(ctx, nil, head)
 	if err == nil && !swapped {

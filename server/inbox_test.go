@@ -79,3 +79,27 @@ func TestAFullInboxIsRefusedAndADropEmptiesIt(t *testing.T) {
 		t.Error("parcels outlived their collection")
 	}
 }
+
+func TestABackupKeepsOnlyParcelsThatWait(t *testing.T) {
+	s, dest := newStore(t), t.TempDir()
+	c := local(t, s)
+	wantParcels := func(want int) []*wire.Parcel {
+		t.Helper()
+		page, err := c.collect("")
+		if check(t, err); len(page) != want {
+			t.Fatalf("%d parcels wait, want %d", len(page), want)
+		}
+		return page
+	}
+	check(t, c.write(one))
+	check(t, c.deliver(one))
+	check(t, c.deliver(one))
+	check(t, errOf(s.Backup(t.Context(), dest)))
+	check(t, errOf(c.Discard(c.ctx, &wire.DiscardRequest{Collection: c.collection, Names: []string{wantParcels(2)[0].Name}})))
+	check(t, errOf(s.Backup(t.Context(), dest)))
+
+	// A restore loses none that came since.
+	check(t, c.deliver(one))
+	check(t, errOf(s.Restore(t.Context(), dest, true)))
+	wantParcels(2)
+}

@@ -101,11 +101,15 @@ func (in Inbox) Empty() error {
 	return errors.Join(err, in.Remove(names))
 }
 
-// CopyTo puts every parcel in another inbox too.
-func (in Inbox) CopyTo(other Inbox) (err error) {
+// CopyTo puts every parcel in another inbox too, and names those that only the other has.
+func (in Inbox) CopyTo(other Inbox) (extra []string, err error) {
+	if extra, err = other.Names(); err != nil {
+		return nil, err
+	}
+	copied := map[string]bool{}
 	failure := in.Each("", func(name string, parcel []byte) bool {
-		err = other.put(name, parcel)
+		err, copied[name] = other.put(name, parcel), true
 		return err == nil
 	})
-	return errors.Join(failure, err)
+	return slices.DeleteFunc(extra, func(name string) bool { return copied[name] }), errors.Join(failure, err)
 }
