@@ -53,7 +53,7 @@ func (b *batch) add(ctx context.Context, e segment.Entry) error {
 	b.ordered = b.ordered || e.Order != 0
 	if e.ID == "" {
 		b.unnumbered++
-	} else if e.Op == segment.Put && e.ID[0] <= '9' {
+	} else if (e.Op == segment.Put || b.unnumbered > 0) && e.ID[0] <= '9' { // no new number may be one that is deleted
 		if number, err := strconv.ParseUint(e.ID, 10, 64); err == nil {
 			b.pastNumbers = max(b.pastNumbers, min(number, math.MaxUint64-1)+1)
 		}

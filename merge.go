@@ -16,7 +16,8 @@ import (
 // the manifest at that version. Writes that came meanwhile stand after it, so
 // a merge blocks no writer and loses nothing.
 
-// errOvertaken reports a merge whose segments another one replaced first.
+// errOvertaken reports a merge whose segments another one replaced first, or one that
+// numbered the records anew while a collection's first edit stated an old place.
 var errOvertaken = errors.New("another merge came first")
 
 // Compact indexes recent small writes, drops deleted and replaced records, and
@@ -66,6 +67,7 @@ func (w *work) merge(ctx context.Context, chosen func(*format.Segment) bool) err
 			return chosen(s) && slices.ContainsFunc(start.manifest.Segments, func(old *format.Segment) bool { return bytes.Equal(old.Seed, s.Seed) })
 		})
 		if before-len(n.Segments) != len(start.manifest.Segments)-len(others) || n.Rebuilt != start.manifest.Rebuilt ||
+			n.Ordered != start.manifest.Ordered ||
 			slices.ContainsFunc(written, func(s segment.Written) bool { return !w.scheme.Admits(scheme, s.Segment) }) {
 			return errOvertaken
 		}
@@ -102,7 +104,7 @@ func (w *work) rebuild(ctx context.Context, renew renewal) error {
 	caughtUp := map[string][]segment.Written{}
 	return w.commit(ctx, func(n *next) error {
 		if n.Rebuilt != start.manifest.Rebuilt || n.Dimension != start.manifest.Dimension ||
-			!bytes.Equal(n.keys.Signed, start.scheme.Keys.Signed) {
+			n.Ordered != start.manifest.Ordered || !bytes.Equal(n.keys.Signed, start.scheme.Keys.Signed) {
 			return errOvertaken
 		}
 		later := slices.DeleteFunc(n.Segments, func(s *format.Segment) bool { return s.Version <= start.manifest.Version })

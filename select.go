@@ -54,7 +54,8 @@ func (w *work) keepDocuments(ctx context.Context, v *contents) error {
 
 // A Selection is a run of the records that pass some tests, in the order in
 // which they were added. An edit leaves a record in its place; an add that
-// replaces it moves it to the end. The zero Selection is all records.
+// replaces it moves it to the end, and so may a merge until an edit has written a
+// record of the collection. The zero Selection is all records.
 type Selection struct {
 	Where Filter
 	Subset
