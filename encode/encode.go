@@ -84,6 +84,9 @@ func Load(ctx context.Context, sealed []byte, options *Options) (*Encoder, error
 	if err != nil {
 		return nil, err
 	}
+	if !d.whole() {
+		return nil, errors.New("the collection's encoder is malformed: it does not identify its model")
+	}
 	e := &Encoder{description: d, sealed: sealed}
 	if err := e.start(ctx, options, weights); err != nil {
 		return nil, err

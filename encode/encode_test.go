@@ -251,3 +251,15 @@ func TestWhatIsSealedStaysReadable(t *testing.T) {
 	_, err = Describe([]byte(`{"encoder":{"encoder":"lsi","new":1}}`))
 	wantError(t, err, "needs a later Sotto")
 }
+
+// Any recipient can write a collection's encoder.
+func TestASealedEncoderMustBeWhole(t *testing.T) {
+	for _, description := range []string{
+		fmt.Sprintf(`{"encoder":%q}`, saved(t, "bert", toy.BERT(toy.Small, 1))),
+		`{"encoder":"openai:any"}`,
+		`{"encoder":"lsi","pictures":true}`,
+	} {
+		_, err := Load(t.Context(), []byte(`{"encoder":`+description+"}\n"), nil)
+		wantError(t, err, "malformed")
+	}
+}

@@ -42,6 +42,20 @@ type description struct {
 	Probe []float32 `json:"probe,omitempty"`
 }
 
+// whole reports whether d fixes a model. Any recipient may have written it, and one
+// without digests or a probe would take whatever model a name finds on this machine.
+func (d *description) whole() bool {
+	switch d.family() {
+	case pretrained:
+		return len(d.Files) > 0
+	case remote:
+		return len(d.Probe) > 0 && !d.Pictures
+	case trained:
+		return !d.Pictures
+	}
+	return true
+}
+
 // A table's schema is sealed in the same object, under another key.
 type sealedLine struct {
 	Encoder *description `json:"encoder"`

@@ -65,6 +65,9 @@ func (j *addition) addFiles(ctx context.Context) error {
 	if j.reportOthers(l.Others); len(left) > 0 {
 		j.say("Left out %s, since the collection takes %ss. Add them to another with --encoder.", counted(len(left), otherKind), kind)
 	}
+	for _, folder := range l.Empty {
+		j.say("Left out %s: it holds no document or picture.", folder)
+	}
 	if added.Created {
 		j.reportCreated(j.name, *j.settings)
 	}

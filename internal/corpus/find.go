@@ -28,6 +28,8 @@ type Listing struct {
 	Documents, Pictures []File
 	// Others are the paths of files of other kinds.
 	Others []string
+	// Empty are the folders given that hold no document or picture.
+	Empty []string
 	// Unreadable says why a file or folder could not be looked at.
 	Unreadable []error
 
@@ -66,8 +68,8 @@ func Find(ctx context.Context, paths []string) (*Listing, error) {
 func (l *Listing) walk(ctx context.Context, folder string) error {
 	// The final separator also makes the walk enter a folder that is itself a link.
 	folder = strings.TrimSuffix(folder, string(filepath.Separator)) + string(filepath.Separator)
-	l.folders = append(l.folders, folder)
-	return filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+	var holds bool
+	err := filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case path == folder:
 			return err
@@ -82,10 +84,18 @@ func (l *Listing) walk(ctx context.Context, folder string) error {
 				l.Unreadable = append(l.Unreadable, named(path, err))
 			} else {
 				l.add(path, info)
+				holds = holds || document.Supported(path) || picture.Supported(path)
 			}
 		}
 		return context.Cause(ctx)
 	})
+	// One that holds nothing may be on a disk that is not mounted, and so loses nothing.
+	if holds {
+		l.folders = append(l.folders, folder)
+	} else {
+		l.Empty = append(l.Empty, folder)
+	}
+	return err
 }
 
 func (l *Listing) add(path string, info fs.FileInfo) {
@@ -110,8 +120,8 @@ func (l *Listing) add(path string, info fs.FileInfo) {
 func (l *Listing) lost(path string) bool {
 	for _, folder := range l.folders {
 		if strings.HasPrefix(path, folder) && !l.seen[path] {
-			_, err := os.Lstat(path)
-			return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+			info, err := os.Lstat(path)
+			return err == nil && info.IsDir() || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 		}
 	}
 	return false
