@@ -146,6 +146,9 @@ func (v *contents) rank(ctx context.Context, p probe, products *lattice.Products
 	}
 	var matches []match
 	for _, m := range ranking.Best(func(stretch, row int) string { return v.ID(refOf(stretch, row)) }) {
+		if p.Cautious {
+			m.Score = v.scheme.Metric.Worst(m.Score, m.Size, p.size)
+		}
 		matches = append(matches, match{refOf(m.Block, m.Row), m.Score})
 	}
 	return matches, nil

@@ -27,6 +27,10 @@ type Query struct {
 	// server which. Metadata that is not filterable comes with Documents.
 	Documents, Vectors bool
 
+	// Cautious moves each score to the far end of what fixed point leaves open. Under L2
+	// that is much, for vectors far from most of the collection's.
+	Cautious bool
+
 	// A collection with a [Reduction] is searched in two stages. Its index gives a
 	// Shortlist, whose full vectors are read, unseen, and give the hits and their
 	// scores. The default is 50 or twice K, whichever is more.

@@ -38,6 +38,7 @@ func (b *bench) cacheDir() string { return filepath.Join(b.home, "cache", "sotto
 
 func (b *bench) readRows(path string) (rows []input.Row) {
 	for row, err := range must(input.Open([]string{filepath.Join(b.data, path)}, input.Options{})).Rows() {
+		row.Vector = slices.Clone(row.Vector)
 		rows = append(rows, must(row, err))
 	}
 	return rows

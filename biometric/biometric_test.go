@@ -233,3 +233,18 @@ func TestLFW(t *testing.T) {
 		t.Errorf("%d true and %d false claims passed", genuine, impostors)
 	}
 }
+
+func TestFarTemplatesLetNoStrangerIn(t *testing.T) {
+	records := crowd(20, 0)
+	stranger := crowd(21, 0)[len(records)].Vector
+	for range 2 * len(records) {
+		records = append(records, template("far", 1e6, -1e6, 1e6, 1e6, 1e6, -1e6, 1e6, 1e6))
+	}
+	ctx, c := t.Context(), indexed(t, sotto.Settings{Metric: sotto.L2}, records)
+	if blurred := need(c.Search(ctx, sotto.Query{Vector: stranger, K: 1}))(t)[0]; blurred.Score > 1 {
+		t.Fatalf("the far templates blur nothing: the distance is %v", blurred.Score)
+	}
+	if d := need(need(New(ctx, c, Options{Threshold: new(1.0)}))(t).Identify(ctx, stranger))(t)[0]; d.Match {
+		t.Errorf("got %+v", d)
+	}
+}

@@ -155,7 +155,11 @@ func (m *Matcher) query(probe []float32, label sotto.Filter) sotto.Query {
 		}
 	}
 	// With no threshold in the query, a match and a mismatch take the same work.
-	return sotto.Query{Vector: probe, K: 1, Where: where, Shortlist: m.options.Shortlist, OneStage: m.options.OneStage}
+	return sotto.Query{
+		Vector: probe, K: 1, Where: where, Shortlist: m.options.Shortlist, OneStage: m.options.OneStage,
+		// Many far templates blur all distances, and a stranger must not match for that.
+		Cautious: m.settings.Metric == sotto.L2,
+	}
 }
 
 func (m *Matcher) decide(ctx context.Context, queries []sotto.Query) ([]Decision, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -52,10 +53,11 @@ func (a *app) evalRetrieval(ctx context.Context, c *sotto.Collection, queries qu
 	if r.judgments, err = relevance.ReadJudgments(qrels); err != nil {
 		return err
 	}
-	settings, err := c.Settings(ctx)
+	d, err := c.Describe(ctx)
 	if err != nil {
 		return err
 	}
+	c, settings := c.Pin(d.ID), d.Settings
 	if err := r.readQueries(ctx, settings, queries); err != nil {
 		return err
 	}
@@ -123,9 +125,17 @@ func (r *retrieval) readRecords(ctx context.Context, c *sotto.Collection) error 
 		}
 	}
 	for _, r.byFile = range []bool{false, true} {
-		if slices.ContainsFunc(r.ids, func(id string) bool { return judged[r.unit(id)] }) {
-			return nil
+		absent := maps.Clone(judged)
+		for _, id := range r.ids {
+			delete(absent, r.unit(id))
 		}
+		if len(absent) == len(judged) {
+			continue
+		} else if len(absent) > 0 {
+			r.say("The collection lacks %s, such as %.80q, which no search can find.",
+				counted(len(absent), "judged document"), slices.Min(slices.Collect(maps.Keys(absent))))
+		}
+		return nil
 	}
 	return errors.New("no record has the id of a judged document")
 }

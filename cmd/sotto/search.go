@@ -46,10 +46,12 @@ l2 it has a distance, and lower is nearer.`,
 	a.revealReadsFlag(cmd)
 	cmd.PreRunE = func(_ *cobra.Command, args []string) error { return asked.take(args[1:]) }
 	cmd.RunE = a.onCollection(func(ctx context.Context, c *sotto.Collection, _ []string) error {
-		settings, err := c.Settings(ctx)
+		d, err := c.Describe(ctx)
 		if err != nil {
 			return err
 		}
+		// Another collection of this name could have another encoder.
+		c, settings := c.Pin(d.ID), d.Settings
 		s.query.Where, s.metric, s.encoder, s.asJSON, s.several = where.Filter, settings.Metric, describeEncoder(settings), *asJSON, asked.several()
 		return asked.each(ctx, settings, func(batch []input.Row) error { return s.answer(ctx, c, batch) })
 	})

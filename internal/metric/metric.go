@@ -108,6 +108,21 @@ func (m Metric) score(nearness float64) float64 {
 	return nearness + 0 // no negative zero
 }
 
+// cosineError is seven times the usual error of fixed point.
+const cosineError = 1.5e-4
+
+// Worst returns the farthest that two vectors with a score may really be.
+func (m Metric) Worst(score float64, row, query Size) float64 {
+	slack := float64(cosineError * float64(row.Norm*query.Norm))
+	switch m {
+	case Cosine:
+		return max(score-cosineError, -1)
+	case Dot:
+		return score - slack
+	}
+	return math.Sqrt(float64(score*score) + float64(2*slack))
+}
+
 // tying is at or below every nearness that has the same score as the given one.
 // Under L2 those are several, since neighbouring numbers can have one root.
 func (m Metric) tying(nearness float64) float64 {

@@ -34,6 +34,7 @@ type Candidate struct {
 type Match struct {
 	Block, Row int
 	Score      float64
+	Size       Size
 }
 
 // NewRanking ranks for the k best rows whose score is at least the threshold,
@@ -146,7 +147,7 @@ func (r *Ranking) Best(id func(block, row int) string) []Match {
 		if r.metric == L2 && r.threshold != nil && score > *r.threshold {
 			break
 		}
-		matches = append(matches, Match{int(c.Block), int(c.Row), score})
+		matches = append(matches, Match{int(c.Block), int(c.Row), score, c.size})
 	}
 	return matches
 }

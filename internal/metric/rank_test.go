@@ -27,7 +27,7 @@ func TestRankingIgnoresNoise(t *testing.T) {
 			estimates[row] = float64(products[row]) + rapid.Float64Range(-slack, slack).Draw(t, "noise")
 			sizes[row] = Size{float64(rapid.IntRange(0, 3).Draw(t, "norm")), 1.0 / 32}
 			if allowed[row/64]>>(row%64)&1 == 1 {
-				want = append(want, Match{Row: row, Score: m.score(m.nearness(float64(products[row]), sizes[row], query))})
+				want = append(want, Match{Row: row, Score: m.score(m.nearness(float64(products[row]), sizes[row], query)), Size: sizes[row]})
 			}
 		}
 		sign := map[Metric]float64{Cosine: -1, Dot: -1, L2: 1}[m]

@@ -85,7 +85,11 @@ type floatISA interface {
 	fill(dst vec, bits uint32)
 	spreadArgument(dst vec, name string, offset int)
 	storeLane(base reg, offset int, src vec)
+	// result returns the first lane of v, as a float64.
+	result(v vec, offset int)
 	convert(o op, dst, a vec)
+	// swapNeighbours exchanges each even lane with the next.
+	swapNeighbours(dst, a vec)
 	// across combines all lanes of v, and leaves the result in each.
 	across(o op, v, scratch vec)
 	// addProduct adds a·b to sum, and horner makes p into p·x + c.
@@ -96,7 +100,7 @@ type floatISA interface {
 	loadScalar(dst vec, base reg, offset int)
 	addMultiple(sum, a, scalar vec)
 	// addByteProducts multiplies each lane's four weights by the four signed bytes of
-	// a scalar. A first and a second call, and then settle, add all eight to a sum.
+	// a scalar. A first call and three more, and then settle, add all sixteen to a sum.
 	addByteProducts(sum byteSum, weights, scalar, scratch vec, first bool)
 	settle(sums []byteSum, scratch vec)
 	// byteConstants comes once, in the function that uses those two.

@@ -14,7 +14,14 @@ func (n neon) storeLane(base reg, offset int, src vec) {
 	n.emit("FMOVS F%d, %d(R%d)", src, offset, base)
 }
 
+func (n neon) result(v vec, offset int) {
+	n.emit("FCVTSD F%[1]d, F%[1]d", v)
+	n.emit("FMOVD F%d, ret+%d(FP)", v, offset)
+}
+
 func (n neon) convert(o op, dst, a vec) { n.word(neonWordOps[o], dst, a, 0) }
+
+func (n neon) swapNeighbours(dst, a vec) { n.emit("VREV64 V%d.S4, V%d.S4", a, dst) }
 
 func (n neon) across(o op, v, scratch vec) {
 	for _, bytes := range []int{8, 4} {

@@ -2,7 +2,7 @@ package main
 
 import "slices"
 
-// The matrix products of package tensor. Each call adds to one tile of the result.
+// The matrix products of package tensor. Each call makes one tile of the result.
 
 const (
 	tileRows = 6
@@ -13,8 +13,8 @@ const (
 
 // The kernels of package tensor. Its plain twins say what each computes.
 var tensorKernels = []kernel{
-	{"mulFloats", "dst []float32, dstStride int, a []float32, aStride int, panel []float32", "", mulFloats},
-	{"mulBytes", "dst []float32, dstStride int, a []uint32, aStride int, panel []uint32", "", mulBytes},
+	{"mulFloats", "dst []float32, dstStride int, start []float32, startStride int, a []float32, aStride int, panel []float32", "", mulFloats},
+	{"mulBytes", "dst []float32, dstStride int, start []float32, startStride int, a []uint32, aStride int, panel []uint32", "", mulBytes},
 	{"quantise", "dst []uint32, x []float32", "", quantise},
 	{"addScaled", "dst []float32, x []float32, w float32", "", addScaledFloats},
 	{"softmax", "x []float32, scale float32", "", softmax},
@@ -81,15 +81,29 @@ func mulFloats(f *function) {
 			}
 		})
 	}
-	f.pointAt(rows, "dst", 0, stride)
+	f.finishTile(sums, rows, "start", stride, b[0])
+}
+
+// finishTile writes to dst the sums plus another matrix argument.
+func (f *function) finishTile(sums [][]vec, rows []reg, start string, stride reg, scratch vec) {
+	f.overTile(sums, rows, start, 0, stride, func(sum vec, row reg, offset int) {
+		f.load(scratch, row, offset)
+		f.lanes(addFloat, sum, sum, scratch)
+	})
+	f.overTile(sums, rows, "dst", 0, stride, f.storeFrom)
+}
+
+// overTile writes body for each vec of a tile, with its place in a matrix argument.
+func (f *function) overTile(tile [][]vec, rows []reg, matrix string, first int, stride reg, body func(v vec, row reg, offset int)) {
+	f.pointAt(rows, matrix, first, stride)
 	for r, row := range rows {
-		for i, sum := range sums[r] {
-			f.load(b[i], row, i*f.vectorBytes())
-			f.lanes(addFloat, sum, sum, b[i])
-			f.store(row, i*f.vectorBytes(), sum)
+		for i, v := range tile[r] {
+			body(v, row, i*f.vectorBytes())
 		}
 	}
 }
+
+func (f *function) storeFrom(src vec, base reg, offset int) { f.store(base, offset, src) }
 
 // A byteSum is a sum of 32 bits in each lane, and what is on its way there.
 type byteSum struct{ whole, halves vec }
@@ -126,10 +140,10 @@ func mulBytes(f *function) {
 			for r, row := range rows {
 				f.loadScalar(scalar, row, n/2*4+n%2*rowBytes)
 				for i := range line {
-					f.addByteProducts(sums[r*len(line)+i], line[i], scalar, scratch, n%2 == 0)
+					f.addByteProducts(sums[r*len(line)+i], line[i], scalar, scratch, n%4 == 0)
 				}
 			}
-			if n%2 == 1 {
+			if n%4 == 3 {
 				f.settle(sums, scratch)
 			}
 		}
@@ -158,6 +172,8 @@ func mulBytes(f *function) {
 	}
 
 	for first := 0; first < tileRows; first += len(rows) {
+		f.overTile(tile, rows, "start", first, stride, f.load)
+		f.overTile(tile, rows, "dst", first, stride, f.storeFrom)
 		f.pointAt(rows, "a", first, stride)
 		f.reload(panel, "panel_base")
 		f.reload(remaining, "panel_len")
@@ -171,9 +187,9 @@ func mulBytes(f *function) {
 }
 
 // quantise scales each block so that the values whose products share a 16-bit sum
-// add up to at most 126 in either direction, and so to 128 once they are rounded.
+// add up to at most 124 in either direction, and so to 128 once they are rounded.
 func quantise(f *function) {
-	magnitude, lowByte, tiny, limit := f.bits(0x7fffffff), f.bits(0xff), f.constant(1e-30), f.constant(2*126)
+	magnitude, lowByte, tiny, limit := f.bits(0x7fffffff), f.bits(0xff), f.constant(1e-30), f.constant(2*124)
 	bound, scale, total, word, x, sum := f.vec(), f.vec(), f.vec(), f.vec(), f.vec(), f.vec()
 	dst, src := f.arg("dst_base"), f.arg("x_base")
 	f.loop(f.arg("x_len"), blockValues, func() {
@@ -188,6 +204,10 @@ func quantise(f *function) {
 					f.lanes(addFloat, sum, sum, x)
 					f.lanes(and, x, x, magnitude)
 					f.lanes(addFloat, total, total, x)
+				}
+				for _, v := range []vec{sum, total} {
+					f.swapNeighbours(x, v)
+					f.lanes(addFloat, v, v, x)
 				}
 				f.lanes(and, sum, sum, magnitude)
 				f.lanes(addFloat, total, total, sum)

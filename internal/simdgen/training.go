@@ -2,19 +2,6 @@ package main
 
 import "math"
 
-// A resulter returns a vec's first lane as the function's float64 result.
-type resulter interface{ result(v vec, offset int) }
-
-func (x x86) result(v vec, offset int) {
-	x.emit("VCVTSS2SD X%[1]d, X%[1]d, X%[1]d", v)
-	x.emit("VMOVSD X%d, ret+%d(FP)", v, offset)
-}
-
-func (n neon) result(v vec, offset int) {
-	n.emit("FCVTSD F%[1]d, F%[1]d", v)
-	n.emit("FMOVD F%d, ret+%d(FP)", v, offset)
-}
-
 func dotFloats(f *function) {
 	sums, a, b := f.someVecs(f.parts()), f.vec(), f.vec()
 	f.zero(sums...)
@@ -27,7 +14,7 @@ func dotFloats(f *function) {
 		f.lanes(addFloat, sums[0], sums[0], sum)
 	}
 	f.across(addFloat, sums[0], a)
-	f.isa.(resulter).result(sums[0], f.offset("ret"))
+	f.result(sums[0], f.offset("ret"))
 }
 
 // sigmoid stays above 2^-40, so that the square of a gradient is not subnormal and slow.
@@ -78,14 +65,7 @@ func mulTransposed(f *function) {
 		f.addWords(a, aStride)
 		f.addWords(b, bStride)
 	})
-	f.pointAt(rows, "dst", 0, f.reg())
-	for r, row := range rows {
-		for i, sum := range sums[r] {
-			f.load(line[i], row, i*f.vectorBytes())
-			f.lanes(addFloat, sum, sum, line[i])
-			f.store(row, i*f.vectorBytes(), sum)
-		}
-	}
+	f.finishTile(sums, rows, "dst", f.reg(), line[0])
 }
 
 func addFourScaled(f *function) {

@@ -14,7 +14,14 @@ func (x x86) storeLane(base reg, offset int, src vec) {
 	x.emit("VMOVSS X%d, %d(%s)", src, offset, x86Regs[base])
 }
 
+func (x x86) result(v vec, offset int) {
+	x.emit("VCVTSS2SD X%[1]d, X%[1]d, X%[1]d", v)
+	x.emit("VMOVSD X%d, ret+%d(FP)", v, offset)
+}
+
 func (x x86) convert(o op, dst, a vec) { x.emit("%s %s, %s", x86Ops[o], x.v(a), x.v(dst)) }
+
+func (x x86) swapNeighbours(dst, a vec) { x.emit("VPSHUFD $0xb1, %s, %s", x.v(a), x.v(dst)) }
 
 func (x x86) across(o op, v, scratch vec) {
 	swaps := []string{"VPERM2F128 $1, %[1]s, %[1]s, %[2]s"}
@@ -36,7 +43,7 @@ func (x x86) loadScalar(dst vec, base reg, offset int) {
 
 func (x x86) addMultiple(sum, a, scalar vec) { x.addProduct(sum, a, scalar) }
 
-// addByteProducts on AVX2 sums four products in 16 bits, where quantise sees that they fit.
+// addByteProducts on AVX2 sums eight products in 16 bits, where quantise sees that they fit.
 func (x x86) addByteProducts(sum byteSum, weights, scalar, scratch vec, first bool) {
 	switch {
 	case x.avx512:

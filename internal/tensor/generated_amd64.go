@@ -5,10 +5,10 @@
 package tensor
 
 //go:noescape
-func mulFloatsAVX2(dst []float32, dstStride int, a []float32, aStride int, panel []float32)
+func mulFloatsAVX2(dst []float32, dstStride int, start []float32, startStride int, a []float32, aStride int, panel []float32)
 
 //go:noescape
-func mulBytesAVX2(dst []float32, dstStride int, a []uint32, aStride int, panel []uint32)
+func mulBytesAVX2(dst []float32, dstStride int, start []float32, startStride int, a []uint32, aStride int, panel []uint32)
 
 //go:noescape
 func quantiseAVX2(dst []uint32, x []float32)
@@ -57,10 +57,10 @@ var setAVX2 = set{
 }
 
 //go:noescape
-func mulFloatsAVX512(dst []float32, dstStride int, a []float32, aStride int, panel []float32)
+func mulFloatsAVX512(dst []float32, dstStride int, start []float32, startStride int, a []float32, aStride int, panel []float32)
 
 //go:noescape
-func mulBytesAVX512(dst []float32, dstStride int, a []uint32, aStride int, panel []uint32)
+func mulBytesAVX512(dst []float32, dstStride int, start []float32, startStride int, a []uint32, aStride int, panel []uint32)
 
 //go:noescape
 func quantiseAVX512(dst []uint32, x []float32)

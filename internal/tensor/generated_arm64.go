@@ -5,10 +5,10 @@
 package tensor
 
 //go:noescape
-func mulFloatsNEON(dst []float32, dstStride int, a []float32, aStride int, panel []float32)
+func mulFloatsNEON(dst []float32, dstStride int, start []float32, startStride int, a []float32, aStride int, panel []float32)
 
 //go:noescape
-func mulBytesNEON(dst []float32, dstStride int, a []uint32, aStride int, panel []uint32)
+func mulBytesNEON(dst []float32, dstStride int, start []float32, startStride int, a []uint32, aStride int, panel []uint32)
 
 //go:noescape
 func quantiseNEON(dst []uint32, x []float32)

@@ -4,9 +4,9 @@
 
 #include "textflag.h"
 
-TEXT ·mulFloatsNEON(SB), NOSPLIT, $0-88
-	MOVD panel_base+64(FP), R6
-	MOVD panel_len+72(FP), R7
+TEXT ·mulFloatsNEON(SB), NOSPLIT, $0-120
+	MOVD panel_base+96(FP), R6
+	MOVD panel_len+104(FP), R7
 	MOVD dst_base+0(FP), R0
 	MOVD dstStride+24(FP), R8
 	MOVD R0, R1
@@ -49,8 +49,8 @@ TEXT ·mulFloatsNEON(SB), NOSPLIT, $0-88
 	VEOR V21.B16, V21.B16, V21.B16
 	VEOR V22.B16, V22.B16, V22.B16
 	VEOR V23.B16, V23.B16, V23.B16
-	MOVD a_base+32(FP), R0
-	MOVD aStride+56(FP), R8
+	MOVD a_base+64(FP), R0
+	MOVD aStride+88(FP), R8
 	MOVD R0, R1
 	ADD R8<<2, R1
 	MOVD R1, R2
@@ -257,8 +257,8 @@ loop2:
 test2:
 	CMP $16, R7
 	BGE loop2
-	MOVD dst_base+0(FP), R0
-	MOVD dstStride+24(FP), R8
+	MOVD start_base+32(FP), R0
+	MOVD startStride+56(FP), R8
 	MOVD R0, R1
 	ADD R8<<2, R1
 	MOVD R1, R2
@@ -271,87 +271,135 @@ test2:
 	ADD R8<<2, R5
 	FMOVQ 0(R0), F24
 	WORD $0x4e38d400 // fadd
-	FMOVQ F0, 0(R0)
-	FMOVQ 16(R0), F25
-	WORD $0x4e39d421 // fadd
-	FMOVQ F1, 16(R0)
-	FMOVQ 32(R0), F26
-	WORD $0x4e3ad442 // fadd
-	FMOVQ F2, 32(R0)
-	FMOVQ 48(R0), F27
-	WORD $0x4e3bd463 // fadd
-	FMOVQ F3, 48(R0)
+	FMOVQ 16(R0), F24
+	WORD $0x4e38d421 // fadd
+	FMOVQ 32(R0), F24
+	WORD $0x4e38d442 // fadd
+	FMOVQ 48(R0), F24
+	WORD $0x4e38d463 // fadd
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d484 // fadd
-	FMOVQ F4, 0(R1)
-	FMOVQ 16(R1), F25
-	WORD $0x4e39d4a5 // fadd
-	FMOVQ F5, 16(R1)
-	FMOVQ 32(R1), F26
-	WORD $0x4e3ad4c6 // fadd
-	FMOVQ F6, 32(R1)
-	FMOVQ 48(R1), F27
-	WORD $0x4e3bd4e7 // fadd
-	FMOVQ F7, 48(R1)
+	FMOVQ 16(R1), F24
+	WORD $0x4e38d4a5 // fadd
+	FMOVQ 32(R1), F24
+	WORD $0x4e38d4c6 // fadd
+	FMOVQ 48(R1), F24
+	WORD $0x4e38d4e7 // fadd
 	FMOVQ 0(R2), F24
 	WORD $0x4e38d508 // fadd
-	FMOVQ F8, 0(R2)
-	FMOVQ 16(R2), F25
-	WORD $0x4e39d529 // fadd
-	FMOVQ F9, 16(R2)
-	FMOVQ 32(R2), F26
-	WORD $0x4e3ad54a // fadd
-	FMOVQ F10, 32(R2)
-	FMOVQ 48(R2), F27
-	WORD $0x4e3bd56b // fadd
-	FMOVQ F11, 48(R2)
+	FMOVQ 16(R2), F24
+	WORD $0x4e38d529 // fadd
+	FMOVQ 32(R2), F24
+	WORD $0x4e38d54a // fadd
+	FMOVQ 48(R2), F24
+	WORD $0x4e38d56b // fadd
 	FMOVQ 0(R3), F24
 	WORD $0x4e38d58c // fadd
-	FMOVQ F12, 0(R3)
-	FMOVQ 16(R3), F25
-	WORD $0x4e39d5ad // fadd
-	FMOVQ F13, 16(R3)
-	FMOVQ 32(R3), F26
-	WORD $0x4e3ad5ce // fadd
-	FMOVQ F14, 32(R3)
-	FMOVQ 48(R3), F27
-	WORD $0x4e3bd5ef // fadd
-	FMOVQ F15, 48(R3)
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d5ad // fadd
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d5ce // fadd
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d5ef // fadd
 	FMOVQ 0(R4), F24
 	WORD $0x4e38d610 // fadd
-	FMOVQ F16, 0(R4)
-	FMOVQ 16(R4), F25
-	WORD $0x4e39d631 // fadd
-	FMOVQ F17, 16(R4)
-	FMOVQ 32(R4), F26
-	WORD $0x4e3ad652 // fadd
-	FMOVQ F18, 32(R4)
-	FMOVQ 48(R4), F27
-	WORD $0x4e3bd673 // fadd
-	FMOVQ F19, 48(R4)
+	FMOVQ 16(R4), F24
+	WORD $0x4e38d631 // fadd
+	FMOVQ 32(R4), F24
+	WORD $0x4e38d652 // fadd
+	FMOVQ 48(R4), F24
+	WORD $0x4e38d673 // fadd
 	FMOVQ 0(R5), F24
 	WORD $0x4e38d694 // fadd
+	FMOVQ 16(R5), F24
+	WORD $0x4e38d6b5 // fadd
+	FMOVQ 32(R5), F24
+	WORD $0x4e38d6d6 // fadd
+	FMOVQ 48(R5), F24
+	WORD $0x4e38d6f7 // fadd
+	MOVD dst_base+0(FP), R0
+	MOVD dstStride+24(FP), R8
+	MOVD R0, R1
+	ADD R8<<2, R1
+	MOVD R1, R2
+	ADD R8<<2, R2
+	MOVD R2, R3
+	ADD R8<<2, R3
+	MOVD R3, R4
+	ADD R8<<2, R4
+	MOVD R4, R5
+	ADD R8<<2, R5
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 0(R1)
+	FMOVQ F5, 16(R1)
+	FMOVQ F6, 32(R1)
+	FMOVQ F7, 48(R1)
+	FMOVQ F8, 0(R2)
+	FMOVQ F9, 16(R2)
+	FMOVQ F10, 32(R2)
+	FMOVQ F11, 48(R2)
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	FMOVQ F15, 48(R3)
+	FMOVQ F16, 0(R4)
+	FMOVQ F17, 16(R4)
+	FMOVQ F18, 32(R4)
+	FMOVQ F19, 48(R4)
 	FMOVQ F20, 0(R5)
-	FMOVQ 16(R5), F25
-	WORD $0x4e39d6b5 // fadd
 	FMOVQ F21, 16(R5)
-	FMOVQ 32(R5), F26
-	WORD $0x4e3ad6d6 // fadd
 	FMOVQ F22, 32(R5)
-	FMOVQ 48(R5), F27
-	WORD $0x4e3bd6f7 // fadd
 	FMOVQ F23, 48(R5)
 	RET
 
-TEXT ·mulBytesNEON(SB), NOSPLIT, $0-88
-	MOVD a_base+32(FP), R0
-	MOVD aStride+56(FP), R7
+TEXT ·mulBytesNEON(SB), NOSPLIT, $0-120
+	MOVD start_base+32(FP), R0
+	MOVD startStride+56(FP), R7
 	MOVD R0, R1
 	ADD R7<<2, R1
 	MOVD R1, R2
 	ADD R7<<2, R2
-	MOVD panel_base+64(FP), R3
-	MOVD panel_len+72(FP), R4
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVQ 32(R2), F10
+	FMOVQ 48(R2), F11
+	MOVD dst_base+0(FP), R0
+	MOVD dstStride+24(FP), R7
+	MOVD R0, R1
+	ADD R7<<2, R1
+	MOVD R1, R2
+	ADD R7<<2, R2
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 0(R1)
+	FMOVQ F5, 16(R1)
+	FMOVQ F6, 32(R1)
+	FMOVQ F7, 48(R1)
+	FMOVQ F8, 0(R2)
+	FMOVQ F9, 16(R2)
+	FMOVQ F10, 32(R2)
+	FMOVQ F11, 48(R2)
+	MOVD a_base+64(FP), R0
+	MOVD aStride+88(FP), R7
+	MOVD R0, R1
+	ADD R7<<2, R1
+	MOVD R1, R2
+	ADD R7<<2, R2
+	MOVD panel_base+96(FP), R3
+	MOVD panel_len+104(FP), R4
 	B test1
 loop1:
 	VEOR V0.B16, V0.B16, V0.B16
@@ -764,8 +812,8 @@ test2:
 test1:
 	CMP $528, R4
 	BGE loop1
-	MOVD a_base+32(FP), R0
-	MOVD aStride+56(FP), R7
+	MOVD start_base+32(FP), R0
+	MOVD startStride+56(FP), R7
 	ADD R7<<2, R0
 	ADD R7<<2, R0
 	ADD R7<<2, R0
@@ -773,8 +821,50 @@ test1:
 	ADD R7<<2, R1
 	MOVD R1, R2
 	ADD R7<<2, R2
-	MOVD panel_base+64(FP), R3
-	MOVD panel_len+72(FP), R4
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVQ 32(R2), F10
+	FMOVQ 48(R2), F11
+	MOVD dst_base+0(FP), R0
+	MOVD dstStride+24(FP), R7
+	ADD R7<<2, R0
+	ADD R7<<2, R0
+	ADD R7<<2, R0
+	MOVD R0, R1
+	ADD R7<<2, R1
+	MOVD R1, R2
+	ADD R7<<2, R2
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 0(R1)
+	FMOVQ F5, 16(R1)
+	FMOVQ F6, 32(R1)
+	FMOVQ F7, 48(R1)
+	FMOVQ F8, 0(R2)
+	FMOVQ F9, 16(R2)
+	FMOVQ F10, 32(R2)
+	FMOVQ F11, 48(R2)
+	MOVD a_base+64(FP), R0
+	MOVD aStride+88(FP), R7
+	ADD R7<<2, R0
+	ADD R7<<2, R0
+	ADD R7<<2, R0
+	MOVD R0, R1
+	ADD R7<<2, R1
+	MOVD R1, R2
+	ADD R7<<2, R2
+	MOVD panel_base+96(FP), R3
+	MOVD panel_len+104(FP), R4
 	B test3
 loop3:
 	VEOR V0.B16, V0.B16, V0.B16
@@ -1199,7 +1289,7 @@ TEXT ·quantiseNEON(SB), NOSPLIT, $0-48
 	VDUP R26, V1.S4
 	MOVD $0xda24260, R26
 	VDUP R26, V2.S4
-	MOVD $0x437c0000, R26
+	MOVD $0x43780000, R26
 	VDUP R26, V3.S4
 	MOVD dst_base+0(FP), R0
 	MOVD x_base+24(FP), R1
@@ -1221,6 +1311,10 @@ loop1:
 	WORD $0x4e28d529 // fadd
 	VAND V0.B16, V8.B16, V8.B16
 	WORD $0x4e28d4c6 // fadd
+	VREV64 V9.S4, V8.S4
+	WORD $0x4e28d529 // fadd
+	VREV64 V6.S4, V8.S4
+	WORD $0x4e28d4c6 // fadd
 	VAND V0.B16, V9.B16, V9.B16
 	WORD $0x4e29d4c6 // fadd
 	WORD $0x4e26f484 // fmax
@@ -1237,6 +1331,10 @@ loop1:
 	FMOVQ 336(R1), F8
 	WORD $0x4e28d529 // fadd
 	VAND V0.B16, V8.B16, V8.B16
+	WORD $0x4e28d4c6 // fadd
+	VREV64 V9.S4, V8.S4
+	WORD $0x4e28d529 // fadd
+	VREV64 V6.S4, V8.S4
 	WORD $0x4e28d4c6 // fadd
 	VAND V0.B16, V9.B16, V9.B16
 	WORD $0x4e29d4c6 // fadd
@@ -1255,6 +1353,10 @@ loop1:
 	WORD $0x4e28d529 // fadd
 	VAND V0.B16, V8.B16, V8.B16
 	WORD $0x4e28d4c6 // fadd
+	VREV64 V9.S4, V8.S4
+	WORD $0x4e28d529 // fadd
+	VREV64 V6.S4, V8.S4
+	WORD $0x4e28d4c6 // fadd
 	VAND V0.B16, V9.B16, V9.B16
 	WORD $0x4e29d4c6 // fadd
 	WORD $0x4e26f484 // fmax
@@ -1271,6 +1373,10 @@ loop1:
 	FMOVQ 368(R1), F8
 	WORD $0x4e28d529 // fadd
 	VAND V0.B16, V8.B16, V8.B16
+	WORD $0x4e28d4c6 // fadd
+	VREV64 V9.S4, V8.S4
+	WORD $0x4e28d529 // fadd
+	VREV64 V6.S4, V8.S4
 	WORD $0x4e28d4c6 // fadd
 	VAND V0.B16, V9.B16, V9.B16
 	WORD $0x4e29d4c6 // fadd
@@ -1289,6 +1395,10 @@ loop1:
 	WORD $0x4e28d529 // fadd
 	VAND V0.B16, V8.B16, V8.B16
 	WORD $0x4e28d4c6 // fadd
+	VREV64 V9.S4, V8.S4
+	WORD $0x4e28d529 // fadd
+	VREV64 V6.S4, V8.S4
+	WORD $0x4e28d4c6 // fadd
 	VAND V0.B16, V9.B16, V9.B16
 	WORD $0x4e29d4c6 // fadd
 	WORD $0x4e26f484 // fmax
@@ -1305,6 +1415,10 @@ loop1:
 	FMOVQ 464(R1), F8
 	WORD $0x4e28d529 // fadd
 	VAND V0.B16, V8.B16, V8.B16
+	WORD $0x4e28d4c6 // fadd
+	VREV64 V9.S4, V8.S4
+	WORD $0x4e28d529 // fadd
+	VREV64 V6.S4, V8.S4
 	WORD $0x4e28d4c6 // fadd
 	VAND V0.B16, V9.B16, V9.B16
 	WORD $0x4e29d4c6 // fadd
@@ -1323,6 +1437,10 @@ loop1:
 	WORD $0x4e28d529 // fadd
 	VAND V0.B16, V8.B16, V8.B16
 	WORD $0x4e28d4c6 // fadd
+	VREV64 V9.S4, V8.S4
+	WORD $0x4e28d529 // fadd
+	VREV64 V6.S4, V8.S4
+	WORD $0x4e28d4c6 // fadd
 	VAND V0.B16, V9.B16, V9.B16
 	WORD $0x4e29d4c6 // fadd
 	WORD $0x4e26f484 // fmax
@@ -1339,6 +1457,10 @@ loop1:
 	FMOVQ 496(R1), F8
 	WORD $0x4e28d529 // fadd
 	VAND V0.B16, V8.B16, V8.B16
+	WORD $0x4e28d4c6 // fadd
+	VREV64 V9.S4, V8.S4
+	WORD $0x4e28d529 // fadd
+	VREV64 V6.S4, V8.S4
 	WORD $0x4e28d4c6 // fadd
 	VAND V0.B16, V9.B16, V9.B16
 	WORD $0x4e29d4c6 // fadd
@@ -2122,75 +2244,87 @@ test1:
 	ADD R6<<2, R5
 	FMOVQ 0(R0), F24
 	WORD $0x4e38d400 // fadd
-	FMOVQ F0, 0(R0)
-	FMOVQ 16(R0), F25
-	WORD $0x4e39d421 // fadd
-	FMOVQ F1, 16(R0)
-	FMOVQ 32(R0), F26
-	WORD $0x4e3ad442 // fadd
-	FMOVQ F2, 32(R0)
-	FMOVQ 48(R0), F27
-	WORD $0x4e3bd463 // fadd
-	FMOVQ F3, 48(R0)
+	FMOVQ 16(R0), F24
+	WORD $0x4e38d421 // fadd
+	FMOVQ 32(R0), F24
+	WORD $0x4e38d442 // fadd
+	FMOVQ 48(R0), F24
+	WORD $0x4e38d463 // fadd
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d484 // fadd
-	FMOVQ F4, 0(R1)
-	FMOVQ 16(R1), F25
-	WORD $0x4e39d4a5 // fadd
-	FMOVQ F5, 16(R1)
-	FMOVQ 32(R1), F26
-	WORD $0x4e3ad4c6 // fadd
-	FMOVQ F6, 32(R1)
-	FMOVQ 48(R1), F27
-	WORD $0x4e3bd4e7 // fadd
-	FMOVQ F7, 48(R1)
+	FMOVQ 16(R1), F24
+	WORD $0x4e38d4a5 // fadd
+	FMOVQ 32(R1), F24
+	WORD $0x4e38d4c6 // fadd
+	FMOVQ 48(R1), F24
+	WORD $0x4e38d4e7 // fadd
 	FMOVQ 0(R2), F24
 	WORD $0x4e38d508 // fadd
-	FMOVQ F8, 0(R2)
-	FMOVQ 16(R2), F25
-	WORD $0x4e39d529 // fadd
-	FMOVQ F9, 16(R2)
-	FMOVQ 32(R2), F26
-	WORD $0x4e3ad54a // fadd
-	FMOVQ F10, 32(R2)
-	FMOVQ 48(R2), F27
-	WORD $0x4e3bd56b // fadd
-	FMOVQ F11, 48(R2)
+	FMOVQ 16(R2), F24
+	WORD $0x4e38d529 // fadd
+	FMOVQ 32(R2), F24
+	WORD $0x4e38d54a // fadd
+	FMOVQ 48(R2), F24
+	WORD $0x4e38d56b // fadd
 	FMOVQ 0(R3), F24
 	WORD $0x4e38d58c // fadd
-	FMOVQ F12, 0(R3)
-	FMOVQ 16(R3), F25
-	WORD $0x4e39d5ad // fadd
-	FMOVQ F13, 16(R3)
-	FMOVQ 32(R3), F26
-	WORD $0x4e3ad5ce // fadd
-	FMOVQ F14, 32(R3)
-	FMOVQ 48(R3), F27
-	WORD $0x4e3bd5ef // fadd
-	FMOVQ F15, 48(R3)
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d5ad // fadd
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d5ce // fadd
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d5ef // fadd
 	FMOVQ 0(R4), F24
 	WORD $0x4e38d610 // fadd
-	FMOVQ F16, 0(R4)
-	FMOVQ 16(R4), F25
-	WORD $0x4e39d631 // fadd
-	FMOVQ F17, 16(R4)
-	FMOVQ 32(R4), F26
-	WORD $0x4e3ad652 // fadd
-	FMOVQ F18, 32(R4)
-	FMOVQ 48(R4), F27
-	WORD $0x4e3bd673 // fadd
-	FMOVQ F19, 48(R4)
+	FMOVQ 16(R4), F24
+	WORD $0x4e38d631 // fadd
+	FMOVQ 32(R4), F24
+	WORD $0x4e38d652 // fadd
+	FMOVQ 48(R4), F24
+	WORD $0x4e38d673 // fadd
 	FMOVQ 0(R5), F24
 	WORD $0x4e38d694 // fadd
+	FMOVQ 16(R5), F24
+	WORD $0x4e38d6b5 // fadd
+	FMOVQ 32(R5), F24
+	WORD $0x4e38d6d6 // fadd
+	FMOVQ 48(R5), F24
+	WORD $0x4e38d6f7 // fadd
+	MOVD dst_base+0(FP), R0
+	MOVD dstStride+24(FP), R6
+	MOVD R0, R1
+	ADD R6<<2, R1
+	MOVD R1, R2
+	ADD R6<<2, R2
+	MOVD R2, R3
+	ADD R6<<2, R3
+	MOVD R3, R4
+	ADD R6<<2, R4
+	MOVD R4, R5
+	ADD R6<<2, R5
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 0(R1)
+	FMOVQ F5, 16(R1)
+	FMOVQ F6, 32(R1)
+	FMOVQ F7, 48(R1)
+	FMOVQ F8, 0(R2)
+	FMOVQ F9, 16(R2)
+	FMOVQ F10, 32(R2)
+	FMOVQ F11, 48(R2)
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	FMOVQ F15, 48(R3)
+	FMOVQ F16, 0(R4)
+	FMOVQ F17, 16(R4)
+	FMOVQ F18, 32(R4)
+	FMOVQ F19, 48(R4)
 	FMOVQ F20, 0(R5)
-	FMOVQ 16(R5), F25
-	WORD $0x4e39d6b5 // fadd
 	FMOVQ F21, 16(R5)
-	FMOVQ 32(R5), F26
-	WORD $0x4e3ad6d6 // fadd
 	FMOVQ F22, 32(R5)
-	FMOVQ 48(R5), F27
-	WORD $0x4e3bd6f7 // fadd
 	FMOVQ F23, 48(R5)
 	RET
 

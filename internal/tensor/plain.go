@@ -13,15 +13,19 @@ var setPlain = set{
 	dot: plainDot, scale: plainScale, sigmoid: plainSigmoid, mulTransposed: plainMulTransposed, addFourScaled: plainAddFourScaled,
 }
 
-func plainMulFloats(dst []float32, dstStride int, a []float32, aStride int, panel []float32) {
+func plainMulFloats(dst []float32, dstStride int, start []float32, startStride int, a []float32, aStride int, panel []float32) {
 	for row := range tileRows {
+		copy(dst[row*dstStride:][:Lanes], start[row*startStride:])
 		for k, w := range a[row*aStride:][:len(panel)/Lanes] {
 			plainAddScaled(dst[row*dstStride:][:Lanes], panel[k*Lanes:], w)
 		}
 	}
 }
 
-func plainMulBytes(dst []float32, dstStride int, a []uint32, aStride int, panel []uint32) {
+func plainMulBytes(dst []float32, dstStride int, start []float32, startStride int, a []uint32, aStride int, panel []uint32) {
+	for row := range tileRows {
+		copy(dst[row*dstStride:][:Lanes], start[row*startStride:])
+	}
 	for block := range len(panel) / ((blockWords + 1) * Lanes) {
 		for row := range tileRows {
 			for col := range Lanes {
@@ -37,23 +41,27 @@ func plainMulBytes(dst []float32, dstStride int, a []uint32, aStride int, panel 
 	}
 }
 
-// plainQuantise keeps the sum of any of four values within ±128, so that AVX2
-// can add their products with unsigned weights in 16 bits. That costs under one
-// bit of precision, and is the same on every processor.
+// plainQuantise keeps the sum of any among a group of eight values within ±128, so
+// that AVX2 can add their products with unsigned weights in 16 bits. That costs about
+// one bit of precision, and is the same on every processor.
 func plainQuantise(dst []uint32, x []float32) {
 	abs := func(x float32) float32 { return max(x, -x) }
 	for values := range slices.Chunk(x, Block) {
 		bound := float32(1e-30)
-		for i := range 2 * Lanes {
-			v := values[i%Lanes+i/Lanes*2*Lanes:]
-			a, b, c, d := v[0], v[Lanes], v[4*Lanes], v[5*Lanes]
-			bound = max(bound, abs(a)+abs(b)+abs(c)+abs(d)+abs(a+b+c+d))
+		for i := 0; i < 2*Lanes; i += 2 {
+			var sums, totals [2]float32
+			for n := range 2 {
+				v := values[n+i%Lanes+i/Lanes*2*Lanes:]
+				a, b, c, d := v[0], v[Lanes], v[4*Lanes], v[5*Lanes]
+				sums[n], totals[n] = a+b+c+d, abs(a)+abs(b)+abs(c)+abs(d)
+			}
+			bound = max(bound, totals[0]+totals[1]+abs(sums[0]+sums[1]))
 		}
 		clear(dst[:leftWords])
-		dst[blockWords] = math.Float32bits(bound / (2 * 126))
+		dst[blockWords] = math.Float32bits(bound / (2 * 124))
 		for i, value := range values {
 			word, shift := place(i)
-			rounded := int32(math.RoundToEven(float64(value * (2 * 126 / bound))))
+			rounded := int32(math.RoundToEven(float64(value * (2 * 124 / bound))))
 			dst[word] |= uint32(uint8(rounded)) << shift
 			dst[blockWords+1] -= uint32(rounded * 128)
 		}

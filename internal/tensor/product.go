@@ -34,9 +34,8 @@ func (p *Packed) reshape(rows, cols int) (panels Matrix) {
 func (p *Packed) Pack(b Matrix) {
 	width, panels := active.panelCols, p.reshape(b.Rows, b.Cols)
 	for k := range b.Rows {
-		row := b.Row(k)
-		for n := range panels.Rows {
-			row = row[copy(panels.Row(n)[k*width:][:width], row):]
+		for row, at := b.Row(k), k*width; len(row) > 0; at += panels.Stride {
+			row = row[copy(p.data[at:at+width], row):]
 		}
 	}
 }
@@ -61,60 +60,78 @@ func (p *Packed) PackTransposed(b Matrix) {
 }
 
 // MulAdd adds a·b to dst.
-func MulAdd(dst, a Matrix, b *Packed) {
-	require(dst.fits() && a.fits() && dst.Rows == a.Rows && a.Cols == b.rows && dst.Cols == b.cols)
+func MulAdd(dst, a Matrix, b *Packed) { b.Mul(dst, dst, a) }
+
+// Mul sets dst to start + a·p. Those two may be the same, and may be [Padded] with more columns.
+func (p *Packed) Mul(dst, start, a Matrix) {
+	require(a.fits() && a.Rows == dst.Rows && a.Cols == p.rows && dst.Cols >= p.cols && dst.Cols <= Padded(p.cols))
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
 	width, whole := active.panelCols, a.Rows/tileRows*tileRows
-	for first := 0; first < a.Cols; first += maxDepth {
+	for first := 0; first < a.Cols; first, start = first+maxDepth, dst {
 		part := a.Columns(first, min(first+maxDepth, a.Cols))
 		last := Of(s.lastRows[:], tileRows, part.Cols)
-		last.Slice(a.Rows-whole, tileRows).Fill(nil)
-		for i := whole; i < a.Rows; i++ {
-			copy(last.Row(i-whole), part.Row(i))
-		}
-		s.eachTile(dst, part.Cols*width, func(tile []float32, stride, row, col int) {
-			panel := b.data[col*b.rows+first*width:][:part.Cols*width]
-			if row < whole {
-				active.mulFloats(tile, stride, part.Data[row*part.Stride:], part.Stride, panel)
-			} else {
-				active.mulFloats(tile, stride, last.Data, last.Stride, panel)
+		if whole < a.Rows {
+			for i := whole; i < a.Rows; i++ {
+				copy(last.Row(i-whole), part.Row(i))
 			}
+			last.Slice(a.Rows-whole, tileRows).Fill(nil)
+		}
+		s.eachTile(dst, start, part.Cols*width, func(t *tile) {
+			left, stride := last.Data, last.Stride
+			if t.row < whole {
+				left, stride = part.Data[t.row*part.Stride:], part.Stride
+			}
+			panel := p.data[(t.panel*p.rows+first)*width:][:part.Cols*width]
+			active.mulFloats(t.dst, t.dstStride, t.start, t.startStride, left, stride, panel)
 		})
 	}
 }
 
+// A tile is one call of a kernel.
+type tile struct {
+	dst, start             []float32
+	dstStride, startStride int
+	row, panel             int
+}
+
 // A scratch stands in for the tiles that overhang a matrix.
 type scratch struct {
-	tile      [tileRows * maxPanelCols]float32
+	tile      tile
+	overhang  [tileRows * maxPanelCols]float32
 	lastRows  [tileRows * maxDepth]float32
 	quantised []uint32
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
-// eachTile has multiply add to every tile of dst, given the size of a panel.
-func (s *scratch) eachTile(dst Matrix, panelWords int, multiply func(tile []float32, stride, row, col int)) {
-	width := active.panelCols
-	strip := max(1, stripWords/panelWords) * width
-	for first := 0; first < dst.Cols; first += strip {
-		for row := 0; row < dst.Rows; row += tileRows {
-			for col := first; col < min(first+strip, dst.Cols); col += width {
-				corner, rows, cols := dst.Data[row*dst.Stride+col:], min(tileRows, dst.Rows-row), min(width, dst.Cols-col)
+// eachTile has multiply make every tile of dst, given the size of a panel.
+func (s *scratch) eachTile(dst, start Matrix, panelWords int, multiply func(*tile)) {
+	require(dst.fits() && start.fits() && dst.Rows == start.Rows && dst.Cols == start.Cols)
+	t, width := &s.tile, active.panelCols
+	panels, strip := (dst.Cols+width-1)/width, max(1, stripWords/panelWords)
+	for first := 0; first < panels; first += strip {
+		for t.row = 0; t.row < dst.Rows; t.row += tileRows {
+			for t.panel = first; t.panel < min(first+strip, panels); t.panel++ {
+				col := t.panel * width
+				to, from := dst.Data[t.row*dst.Stride+col:], start.Data[t.row*start.Stride+col:]
+				rows, cols := min(tileRows, dst.Rows-t.row), min(width, dst.Cols-col)
 				if rows == tileRows && cols == width {
-					multiply(corner, dst.Stride, row, col)
+					t.dst, t.dstStride, t.start, t.startStride = to, dst.Stride, from, start.Stride
+					multiply(t)
 					continue
 				}
-				// Starting from dst's values makes a row round alike wherever it stands.
-				clear(s.tile[:tileRows*width])
+				t.dst, t.dstStride, t.start, t.startStride = s.overhang[:], width, s.overhang[:], width
+				clear(s.overhang[:tileRows*width])
 				for i := range rows {
-					copy(s.tile[i*width:], corner[i*dst.Stride:][:cols])
+					copy(s.overhang[i*width:], from[i*start.Stride:][:cols])
 				}
-				multiply(s.tile[:], width, row, col)
+				multiply(t)
 				for i := range rows {
-					copy(corner[i*dst.Stride:][:cols], s.tile[i*width:])
+					copy(to[i*dst.Stride:][:cols], s.overhang[i*width:])
 				}
 			}
 		}
 	}
+	*t = tile{} // so that the pool keeps no matrix alive
 }

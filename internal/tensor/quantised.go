@@ -54,9 +54,9 @@ func QuantiseTransposed(b Matrix) *Quantised {
 	return q
 }
 
-// MulAddQuantised rounds a to 8-bit integers too, and adds a·b to dst.
-func MulAddQuantised(dst, a Matrix, b *Quantised) {
-	require(dst.fits() && dst.Rows == a.Rows && a.Cols == b.rows && dst.Cols == b.cols)
+// Mul rounds a to 8-bit integers too, and sets dst to start + a·q. Those two may be the same.
+func (q *Quantised) Mul(dst, start, a Matrix) {
+	require(dst.Rows == a.Rows && a.Cols == q.rows && dst.Cols == q.cols)
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
 	stride := a.Cols / Block * leftWords
@@ -65,7 +65,8 @@ func MulAddQuantised(dst, a Matrix, b *Quantised) {
 		active.quantise(s.quantised[i*stride:][:stride], a.Row(i))
 	}
 	clear(s.quantised[a.Rows*stride:])
-	s.eachTile(dst, b.panelWords, func(tile []float32, tileStride, row, col int) {
-		active.mulBytes(tile, tileStride, s.quantised[row*stride:], stride, b.data[col/active.panelCols*b.panelWords:][:b.panelWords])
+	s.eachTile(dst, start, q.panelWords, func(t *tile) {
+		panel := q.data[t.panel*q.panelWords:][:q.panelWords]
+		active.mulBytes(t.dst, t.dstStride, t.start, t.startStride, s.quantised[t.row*stride:], stride, panel)
 	})
 }

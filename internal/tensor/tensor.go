@@ -17,8 +17,8 @@ type set struct {
 	panelCols    int
 	weightOffset uint8
 
-	mulFloats func(dst []float32, dstStride int, a []float32, aStride int, panel []float32)
-	mulBytes  func(dst []float32, dstStride int, a []uint32, aStride int, panel []uint32)
+	mulFloats func(dst []float32, dstStride int, start []float32, startStride int, a []float32, aStride int, panel []float32)
+	mulBytes  func(dst []float32, dstStride int, start []float32, startStride int, a []uint32, aStride int, panel []uint32)
 	quantise  func(dst []uint32, x []float32)
 	addScaled func(dst, x []float32, w float32)
 	softmax   func(x []float32, scale float32)
@@ -61,6 +61,9 @@ func New(rows, cols int) Matrix { return Of(make([]float32, rows*cols), rows, co
 // Of views data as a matrix.
 func Of(data []float32, rows, cols int) Matrix { return Matrix{rows, cols, cols, data[:rows*cols]} }
 
+// Repeat views one row as many, for reading.
+func Repeat(row []float32, rows int) Matrix { return Matrix{rows, len(row), 0, row} }
+
 // Row returns one row.
 func (m Matrix) Row(i int) []float32 { return m.Data[i*m.Stride:][:m.Cols] }
 
@@ -87,7 +90,7 @@ func (m Matrix) Fill(row []float32) {
 }
 
 func (m Matrix) fits() bool {
-	return m.Cols <= m.Stride && (m.Rows == 0 || (m.Rows-1)*m.Stride+m.Cols <= len(m.Data))
+	return m.Rows == 0 || m.Stride >= 0 && (m.Rows-1)*m.Stride+m.Cols <= len(m.Data)
 }
 
 func resized[T any](s []T, n int) []T {

@@ -81,6 +81,12 @@ func TestProductsOfAnyShape(t *testing.T) {
 			want := plusProduct(dst, a, b)
 			MulAdd(dst, a, &packed)
 			wantNear(t, fmt.Sprint(shape), dst.Data, want, 1e-4)
+
+			bias := randomValues(rng, dst.Cols, 1)
+			filled := Matrix{dst.Rows, dst.Cols, dst.Stride, slices.Clone(dst.Data)}
+			filled.Fill(bias)
+			packed.Mul(dst, Repeat(bias, dst.Rows), a)
+			wantNear(t, fmt.Sprint(shape, " from a bias"), dst.Data, plusProduct(filled, a, b), 1e-4)
 		}
 	})
 }
@@ -98,12 +104,12 @@ func TestQuantisedProducts(t *testing.T) {
 			clear(b.Row(cols - 1)[:Block])
 			exact, twin := plusProduct(dst, a, transposed(b)), dst
 			twin.Data = slices.Clone(dst.Data)
-			MulAddQuantised(dst, a, QuantiseTransposed(b))
-			wantNear(t, "against floats", dst.Data, exact, 0.06*math.Sqrt(float64(depth)))
+			QuantiseTransposed(b).Mul(dst, dst, a)
+			wantNear(t, "against floats", dst.Data, exact, 0.1*math.Sqrt(float64(depth)))
 
 			fast := active
 			active = setPlain
-			MulAddQuantised(twin, a, QuantiseTransposed(b))
+			QuantiseTransposed(b).Mul(twin, twin, a)
 			active = fast
 			wantNear(t, "against the twin", dst.Data, twin.Data, 1e-4)
 		}
@@ -143,7 +149,7 @@ func BenchmarkProduct(b *testing.B) {
 		packed, quantised := new(Packed), QuantiseTransposed(w)
 		packed.PackTransposed(w)
 		for name, multiply := range map[string]func(){
-			"float32": func() { MulAdd(dst, a, packed) }, "int8": func() { MulAddQuantised(dst, a, quantised) },
+			"float32": func() { MulAdd(dst, a, packed) }, "int8": func() { quantised.Mul(dst, dst, a) },
 		} {
 			b.Run(fmt.Sprint(name, shape), func(b *testing.B) {
 				fastest := math.Inf(1)

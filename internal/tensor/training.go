@@ -68,10 +68,10 @@ func MulAddTransposed(dst, a, b Matrix) {
 			active.mulTransposed(dst.Data[row*dst.Stride+col:], dst.Stride, a.Data[row:], a.Stride, b.Data[col:], b.Stride, a.Rows)
 		}
 		if last := dst.Rows - tileRows; row < dst.Rows { // the last tile overlaps the one before
-			clear(s.tile[:tileRows*width])
-			active.mulTransposed(s.tile[:], width, a.Data[last:], a.Stride, b.Data[col:], b.Stride, a.Rows)
+			clear(s.overhang[:tileRows*width])
+			active.mulTransposed(s.overhang[:], width, a.Data[last:], a.Stride, b.Data[col:], b.Stride, a.Rows)
 			for ; row < dst.Rows; row++ {
-				active.addScaled(dst.Data[row*dst.Stride+col:][:width], s.tile[(row-last)*width:][:width], 1)
+				active.addScaled(dst.Data[row*dst.Stride+col:][:width], s.overhang[(row-last)*width:][:width], 1)
 			}
 		}
 	}

@@ -100,8 +100,8 @@ func (m *DINO) Embed(square *image.RGBA) []float32 {
 		}
 	}
 	p.x.Resize(m.start.Rows, m.Width)
-	copy(p.x.Data, m.start.Data)
-	tensor.MulAdd(p.x.Slice(1, p.x.Rows), p.wide, &m.patch)
+	copy(p.x.Row(0), m.start.Row(0))
+	m.patch.Mul(p.x.Slice(1, p.x.Rows), m.start.Slice(1, p.x.Rows), p.wide)
 	m.run(p, []int{p.x.Rows}, true)
 	return slices.Clone(p.normalised(m.last).Row(0))
 }

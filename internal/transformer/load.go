@@ -70,9 +70,11 @@ func (l loader) linear(in, out int, scale string, names ...string) (m linear) {
 		}
 	}
 	if l.quantise {
-		m.bytes = tensor.QuantiseTransposed(matrix)
-	} else {
-		m.floats.PackTransposed(matrix)
+		m.weights = tensor.QuantiseTransposed(matrix)
+		return m
 	}
+	packed := new(tensor.Packed)
+	packed.PackTransposed(matrix)
+	m.weights = packed
 	return m
 }

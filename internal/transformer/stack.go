@@ -9,30 +9,22 @@ import (
 
 // A linear is an affine map, with its weights in one of two precisions.
 type linear struct {
-	floats tensor.Packed
-	bytes  *tensor.Quantised
-	bias   []float32
-}
-
-func (l *linear) multiply(dst, x tensor.Matrix) {
-	if l.bytes != nil {
-		tensor.MulAddQuantised(dst, x, l.bytes)
-	} else {
-		tensor.MulAdd(dst, x, &l.floats)
+	weights interface {
+		Mul(dst, start, x tensor.Matrix)
 	}
+	bias []float32
 }
 
 func (l *linear) apply(dst *tensor.Matrix, x tensor.Matrix) {
 	dst.Resize(x.Rows, len(l.bias))
-	dst.Fill(l.bias)
-	l.multiply(*dst, x)
+	l.weights.Mul(*dst, tensor.Repeat(l.bias, x.Rows), x)
 }
 
 func (l *linear) addTo(dst, x tensor.Matrix) {
 	for i := range dst.Rows {
 		tensor.AddScaled(dst.Row(i), l.bias, 1)
 	}
-	l.multiply(dst, x)
+	l.weights.Mul(dst, dst, x)
 }
 
 type norm struct {
@@ -83,7 +75,6 @@ func (s *stack) run(p *pass, lengths []int, firstOnly bool) {
 			p.x = p.x.Slice(0, 1)
 		}
 		p.mixed.Resize(p.x.Rows, s.Width)
-		p.mixed.Fill(nil)
 		first := 0
 		for _, length := range lengths {
 			p.attend(p.mixed.Slice(first, min(first+length, p.x.Rows)), p.wide.Slice(first, first+length), s.Heads)
@@ -108,12 +99,12 @@ func (p *pass) normalised(n norm) tensor.Matrix {
 // queriesAtOnce keeps their scores in the first cache.
 const queriesAtOnce = 12
 
-// attend adds to each row of dst the values that its query picks from one sequence.
+// attend sets each row of dst to the values that its query picks from one sequence.
 func (p *pass) attend(dst, projected tensor.Matrix, heads int) {
 	size, length := dst.Cols/heads, projected.Rows
 	scale := float32(1 / math.Sqrt(float64(size)))
 	// Scores that pad a row start at −∞, and so get no weight.
-	blank := make([]float32, tensor.Padded(length))
+	blank, zeros := make([]float32, tensor.Padded(length)), make([]float32, size)
 	for i := length; i < len(blank); i++ {
 		blank[i] = float32(math.Inf(-1))
 	}
@@ -124,13 +115,11 @@ func (p *pass) attend(dst, projected tensor.Matrix, heads int) {
 		for first := 0; first < dst.Rows; first += queriesAtOnce {
 			end := min(first+queriesAtOnce, dst.Rows)
 			p.scores.Resize(end-first, len(blank))
-			p.scores.Fill(blank)
-			scores := p.scores.Columns(0, length)
-			tensor.MulAdd(scores, part(0).Slice(first, end), &p.keys)
-			for i := range scores.Rows {
+			p.keys.Mul(p.scores, tensor.Repeat(blank, end-first), part(0).Slice(first, end))
+			for i := range p.scores.Rows {
 				tensor.Softmax(p.scores.Row(i), scale)
 			}
-			tensor.MulAdd(dst.Slice(first, end).Columns(col, col+size), scores, &p.values)
+			p.values.Mul(dst.Slice(first, end).Columns(col, col+size), tensor.Repeat(zeros, end-first), p.scores.Columns(0, length))
 		}
 	}
 }

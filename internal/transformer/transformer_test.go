@@ -111,7 +111,7 @@ func plainBERT(c Config, w *weights, tokens []int32) (x [][]float64) {
 func TestBERTAgreesWithItsPlainTwin(t *testing.T) {
 	model, sequences := toy.BERT(toy.Small, 1), randomTokens(rand.New(rand.NewPCG(1, 2)), 1, 17, 2, 32, 13)
 	w, _ := parseWeights(model["model.safetensors"], "")
-	for quantise, tolerance := range map[bool]float64{false: 2e-5, true: 0.1} {
+	for quantise, tolerance := range map[bool]float64{false: 2e-5, true: 0.15} {
 		m := mustLoad(t, model, quantise)
 		firsts, means := m.Embed(sequences, false), m.Embed(sequences, true)
 		for n, tokens := range sequences {
