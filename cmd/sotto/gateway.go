@@ -77,6 +77,7 @@ func (a *app) gateway(ctx context.Context, db *sotto.DB, address string, config 
 		}
 		a.say("Its web page is at %s://%s/#token=%s", scheme, listener.Addr(), config.Token)
 	}
+	defer collectRarely()()
 	return g.Serve(ctx, listener)
 }
 

@@ -53,6 +53,7 @@ func (a *app) serve(ctx context.Context, store *server.Store, address string, co
 	if err != nil {
 		return err
 	}
+	defer collectRarely()()
 	return store.Serve(ctx, listener, config)
 }
 

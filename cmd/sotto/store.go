@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 
 	"github.com/adrg/xdg"
@@ -39,10 +38,7 @@ func (a *app) withDB(key *sotto.Key, use func(*sotto.DB) error) (err error) {
 			return err
 		}
 	}
-	if os.Getenv("GOGC") == "" {
-		// A client's heap is large buffers without pointers, so collecting often costs little.
-		debug.SetGCPercent(25)
-	}
+	collectOften()
 	db, err := sotto.Open(a.store(), key, options)
 	if err != nil {
 		return err

@@ -35,6 +35,7 @@ loop1:
 loop2:
 	FMOVS 0(R6), F15
 	VDUP V15.S[0], V15.S4
+	PRFM 192(R5), PLDL1KEEP
 	FMOVQ 0(R5), F14
 	WORD $0x0eaf81c6 // smlal
 	WORD $0x4eaf81c7 // smlal2
@@ -50,6 +51,7 @@ loop2:
 	ADD R2<<2, R5
 	FMOVS 4(R6), F15
 	VDUP V15.S[0], V15.S4
+	PRFM 192(R5), PLDL1KEEP
 	FMOVQ 0(R5), F14
 	WORD $0x0eaf81c6 // smlal
 	WORD $0x4eaf81c7 // smlal2
@@ -65,6 +67,7 @@ loop2:
 	ADD R2<<2, R5
 	FMOVS 8(R6), F15
 	VDUP V15.S[0], V15.S4
+	PRFM 192(R5), PLDL1KEEP
 	FMOVQ 0(R5), F14
 	WORD $0x0eaf81c6 // smlal
 	WORD $0x4eaf81c7 // smlal2
@@ -80,6 +83,7 @@ loop2:
 	ADD R2<<2, R5
 	FMOVS 12(R6), F15
 	VDUP V15.S[0], V15.S4
+	PRFM 192(R5), PLDL1KEEP
 	FMOVQ 0(R5), F14
 	WORD $0x0eaf81c6 // smlal
 	WORD $0x4eaf81c7 // smlal2
@@ -102,6 +106,7 @@ test2:
 loop3:
 	FMOVS 0(R6), F15
 	VDUP V15.S[0], V15.S4
+	PRFM 192(R5), PLDL1KEEP
 	FMOVQ 0(R5), F14
 	WORD $0x0eaf81c6 // smlal
 	WORD $0x4eaf81c7 // smlal2
@@ -843,6 +848,7 @@ TEXT ·dotNEON(SB), NOSPLIT, $0-56
 	MOVD a_len+8(FP), R2
 	B test1
 loop1:
+	PRFM 1536(R0), PLDL1KEEP
 	FMOVQ 0(R0), F8
 	FMOVQ 0(R1), F9
 	WORD $0x0ea98100 // smlal

@@ -12,6 +12,8 @@ type Query struct {
 
 	vector []int32             // q̂, padded
 	beta   [scan.Limbs][]int32 // [group][width]
+	// memory is beta's.
+	memory *kernel.Scratch
 	// digits holds the coefficients of the digits of z, as [n][helper], from
 	// the last to the first and then again negated. The 128 lines from 127 − p
 	// give coefficient p of a product.
@@ -30,7 +32,8 @@ func (k *Secret) Ask(vector []int32) *Query {
 	for i, l := range limbs() {
 		random.seek(source, labelZ, i, 0).uniform(shares[i][:], l.Modulus)
 	}
-	small := make([]int32, groups*k.width)
+	q.memory = kernel.Borrow(scan.Limbs * groups * k.width)
+	small := line(q.memory.Words, 0, groups*k.width)
 	random.seekNoise(source, labelNoise, 0)
 	for n := range groups {
 		coefficients := line(small, n, k.width)
@@ -53,7 +56,8 @@ func (k *Secret) Ask(vector []int32) *Query {
 	columns := helpers + k.dimension
 	sent := kernel.Borrow(scan.QueryWords(k.dimension))
 	defer sent.Return()
-	q.beta = [scan.Limbs][]int32{append([]int32(nil), small...), small}
+	q.beta = [scan.Limbs][]int32{small, line(q.memory.Words, 1, len(small))}
+	copy(q.beta[1], small)
 	eachLimb(func(i int, l *limb) {
 		beta, scale, z := q.beta[i], l.Factor(plainScale), make([]int32, rank)
 		l.AddScaled(beta[helpers:k.width], q.vector, &scale)

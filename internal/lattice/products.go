@@ -19,12 +19,13 @@ type Products struct {
 	peaks  []int64
 }
 
-// Release gives the memory back for other rounds, and ends the use of p.
+// Release gives the memory back for other rounds, and ends the use of p and its query.
 func (p *Products) Release() {
 	for _, rows := range p.phases {
 		phasePool.Put(rows)
 	}
-	p.phases = nil
+	p.query.memory.Return()
+	p.phases, p.query = nil, nil
 }
 
 func estimate(phase int64) float64 { return float64(phase) * (1.0 / plainScale) }

@@ -3,6 +3,7 @@ package lattice
 import (
 	"sync"
 
+	"github.com/sottodb/sotto/internal/kernel"
 	"github.com/sottodb/sotto/internal/scan"
 )
 
@@ -18,7 +19,7 @@ type Round struct {
 type pending struct {
 	*Query
 	// minusW holds X^k·(−w) as [limb][group][k][lane].
-	minusW [scan.Limbs][]int32
+	minusW *kernel.Scratch
 	// phases holds y − a·w for each row, and peaks the greatest in each block.
 	phases []*phases
 	peaks  []int64
@@ -33,11 +34,12 @@ var phasePool = sync.Pool{New: func() any { return new(phases) }}
 func (k *Secret) NewRound(queries []*Query, seeds []Seed, tag Tag) *Round {
 	r := &Round{secret: k, ledger: k.newLedger(len(queries), seeds)}
 	for _, q := range queries {
-		r.pending = append(r.pending, pending{Query: q, phases: make([]*phases, len(seeds)), peaks: make([]int64, len(seeds))})
+		r.pending = append(r.pending, pending{
+			Query: q, minusW: kernel.Borrow(scan.AnswerWords * lanes), phases: make([]*phases, len(seeds)), peaks: make([]int64, len(seeds)),
+		})
 	}
 	eachLimb(func(i int, l *limb) {
 		for n, q := range queries {
-			r.pending[n].minusW[i] = make([]int32, scan.Rows*lanes)
 			r.ledger.expect(n, i, tag, q.beta[i])
 		}
 		w, extended := make([]int32, lanes), make([]int32, 2*lanes)
@@ -48,7 +50,7 @@ func (k *Secret) NewRound(queries []*Query, seeds []Seed, tag Tag) *Round {
 				}
 				l.extend(extended, w, group)
 				for shift := range lanes {
-					copy(line(r.pending[n].minusW[i], group*lanes+shift, lanes), extended[lanes-shift:])
+					copy(line(r.pending[n].minusW.Words, i*scan.Rows+group*lanes+shift, lanes), extended[lanes-shift:])
 				}
 			}
 		}
@@ -65,7 +67,7 @@ func (r *Round) Receive(first int, answers []byte) error {
 			if query == 0 {
 				w.random.seek(w.source, labelA, i, 0).uniform(a, l.Modulus)
 			}
-			minusW := r.pending[query].minusW[i]
+			minusW := line(r.pending[query].minusW.Words, i, scan.Rows*lanes)
 			for group := range groups {
 				l.MulAdd(line(y, group, lanes), line(a, group, lanes), line(minusW, group, lanes*lanes))
 			}
@@ -80,13 +82,14 @@ func (r *Round) Receive(first int, answers []byte) error {
 	})
 }
 
-// Finish checks every answer, and only then returns each query's products.
+// Finish checks every answer, and only then returns each query's products. It ends the round.
 func (r *Round) Finish() ([]*Products, error) {
 	if err := r.ledger.settle(); err != nil {
 		return nil, err
 	}
 	products := make([]*Products, len(r.pending))
 	for n, p := range r.pending {
+		p.minusW.Return()
 		products[n] = &Products{secret: r.secret, query: p.Query, seeds: r.ledger.seeds, phases: p.phases, peaks: p.peaks}
 	}
 	return products, nil

@@ -40,6 +40,7 @@ func mulAdd(f *function) {
 			f.loop(terms, unrolled, func() {
 				for term := range unrolled {
 					f.broadcast(w, weights, 4*term)
+					f.prefetch(words, 3*rowBytes) // a wide matrix has more lines than the processor follows
 					f.eachPart(func(part, offset int) {
 						f.load(x, words, offset)
 						f.mulAcc(sums[part], x, w, m.t, true)
@@ -220,6 +221,9 @@ func dot(f *function) {
 	a, b := f.arg("a_base"), f.arg("b_base")
 	f.clear(sums)
 	eachRow(f, f.arg("a_len"), []reg{a, b}, func(part, offset int) {
+		if part == 0 {
+			f.prefetch(a, prefetchBytes)
+		}
 		f.load(x, a, offset)
 		f.load(y, b, offset)
 		f.mulAcc(sums[part], x, y, scratch, false)
