@@ -225,7 +225,9 @@ func TestEnrolmentsLookAlike(t *testing.T) {
 			bytes.Contains(request, device.db.user.Signer()[32:]) {
 			t.Error("a parcel shows its label or its device")
 		}
-		return sent.shape() + r.watch(t, owner.db, func() { need(owner.TakeIn(ctx))(t) }).shape()
+		taken := r.watch(t, owner.db, func() { need(owner.TakeIn(ctx))(t) })
+		// The lease ends in the background, beside the calls that follow.
+		return sent.shape() + slices.DeleteFunc(taken, func(call *rogueCall) bool { return call.method == "End" }).shape()
 	})
 }
 

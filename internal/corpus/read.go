@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -12,6 +13,8 @@ import (
 	"path/filepath"
 	"slices"
 	"unicode/utf8"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/sottodb/sotto"
 	"github.com/sottodb/sotto/internal/document"
@@ -111,7 +114,18 @@ func (s *Sync) passages(ctx context.Context, path string, data []byte) (records 
 	return records, nil
 }
 
-func (s *Sync) picture(_ context.Context, path string, data []byte) ([]sotto.Record, error) {
+// pixelsAtOnce bounds the memory of decoding, however many cores there are.
+const pixelsAtOnce = 256 << 20
+
+var decoding = semaphore.NewWeighted(pixelsAtOnce)
+
+func (s *Sync) picture(ctx context.Context, path string, data []byte) ([]sotto.Record, error) {
+	size, _, _ := image.DecodeConfig(bytes.NewReader(data)) // Decode says better what is wrong
+	pixels := int64(min(float64(size.Width)*float64(size.Height), pixelsAtOnce))
+	if err := decoding.Acquire(ctx, pixels); err != nil {
+		return nil, err
+	}
+	defer decoding.Release(pixels)
 	img, err := picture.Decode(data)
 	if err != nil {
 		return nil, err

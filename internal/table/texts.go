@@ -37,11 +37,13 @@ type textBinding struct {
 	fields          []field
 }
 
-// A field is a column of metadata. It holds numbers or booleans if all its cells do,
-// so that a filter treats every row alike.
+// A field is a column of metadata. If most of its cells are numbers or booleans, those
+// are stored as such, so that one odd cell does not hide the others from a filter.
 type field struct {
 	*place
-	numbers, booleans bool
+	cells, numbers, booleans int
+	// codes is set if some number is one, such as 007 or +4930123. All are then text.
+	codes bool
 }
 
 func bindTexts(t *input.Table, column string, o Options) (*textBinding, error) {
@@ -65,9 +67,9 @@ func bindTexts(t *input.Table, column string, o Options) (*textBinding, error) {
 		look(name, &codes)
 	}
 	for index, name := range t.Columns() {
-		if typed := !slices.Contains(codes, index); !slices.Contains(taken, index) {
+		if !slices.Contains(taken, index) {
 			_, err := t.Column(name) // of two with one name, one would be lost
-			b.fields, failures = append(b.fields, field{&place{t, index, name}, typed, typed}), append(failures, err)
+			b.fields, failures = append(b.fields, field{place: &place{t, index, name}, codes: slices.Contains(codes, index)}), append(failures, err)
 		}
 	}
 	if i := slices.IndexFunc(failures, func(err error) bool { return err != nil }); i >= 0 {
@@ -84,28 +86,44 @@ func bindTexts(t *input.Table, column string, o Options) (*textBinding, error) {
 	return b, nil
 }
 
+func isBoolean(cell string) bool {
+	return strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false")
+}
+
 func (f *field) see(cell string) {
 	if isMissing(cell) {
 		return
 	}
-	f.booleans = f.booleans && (strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false"))
-	if f.numbers {
-		// JSON's syntax keeps codes such as 007 and +4930123 as text.
-		plain, err := f.table.Plain(f.index, cell)
-		f.numbers = !errors.Is(err, input.ErrNotNumber) && (err != nil || json.Valid([]byte(plain)))
+	if f.cells++; isBoolean(cell) {
+		f.booleans++
+	} else if plain, err := f.table.Plain(f.index, cell); !errors.Is(err, input.ErrNotNumber) {
+		f.numbers++
+		f.codes = f.codes || err == nil && !json.Valid([]byte(asJSON(plain)))
 	}
+}
+
+// asJSON gives .5 its zero, and takes the point off 5.
+func asJSON(number string) string {
+	if digits := strings.TrimPrefix(number, "-"); digits[0] == '.' {
+		number = number[:len(number)-len(digits)] + "0" + digits
+	}
+	return strings.TrimSuffix(number, ".")
 }
 
 // value is nil for a gap.
 func (f *field) value(cell string) (any, error) {
+	numbers, booleans := !f.codes && 2*f.numbers >= f.cells, !f.codes && 2*f.booleans >= f.cells
 	switch {
-	case cell == "" || (f.numbers || f.booleans) && isMissing(cell):
+	case cell == "" || (numbers || booleans) && isMissing(cell):
 		return nil, nil
-	case f.numbers:
-		plain, err := f.table.Plain(f.index, cell)
-		return json.Number(plain), err
-	case f.booleans:
+	case booleans && isBoolean(cell):
 		return strings.EqualFold(cell, "true"), nil
+	case numbers:
+		if plain, err := f.table.Plain(f.index, cell); err == nil {
+			return json.Number(asJSON(plain)), nil
+		} else if !errors.Is(err, input.ErrNotNumber) {
+			return nil, err
+		}
 	}
 	return cell, nil
 }

@@ -33,6 +33,14 @@ func TestTextsKeepTheOtherColumnsAsMetadata(t *testing.T) {
 	}
 }
 
+func TestAnOddCellLeavesTheOthersNumbers(t *testing.T) {
+	got, err := readTexts(t, "note,dose,name\na,-.5,7\nb,#DIV/0!,x\nc,2.,y\n", Options{})
+	want := []string{`["","a",{"dose":-0.5,"name":"7"}]`, `["","b",{"dose":"#DIV/0!","name":"x"}]`, `["","c",{"dose":2,"name":"y"}]`}
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %s: %v", got, err)
+	}
+}
+
 func TestTextsErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		"id,text\n1,a\n":         `no column is named "note"`,
