@@ -11,11 +11,20 @@ import environments
 import pytest
 from environments import ROOT, pip, run
 
+GO = {name: run("go", "env", name).strip() for name in ("GOCACHE", "GOENV")}
 USE = """
 import sottodb
 from sottodb._process import command
 print(sottodb.connect().count_collections(), sottodb.__file__, command())
 """
+
+
+@pytest.fixture(autouse=True)
+def home(home, monkeypatch):
+    """Leaves Go its cache and settings, which would move with the XDG folders."""
+    for name, value in GO.items():
+        monkeypatch.setenv(name, value)
+    return home
 
 
 @pytest.fixture(scope="module")

@@ -109,7 +109,7 @@ def true_space(collection: Collection, ids: list[str]) -> str:
     # The metadata may have been replaced since, so only a query can tell.
     [first] = get(collection, ids=ids[:1])
     probe = np.random.default_rng(0).normal(0, 3, len(first.vector))
-    found: Any = collection.query(probe, include=["embeddings", "distances"])
+    found: Any = collection.query(probe.tolist(), include=["embeddings", "distances"])
     hits = np.reshape(found["embeddings"][0], (-1, len(probe)))
     norms = np.linalg.norm(hits, axis=1) * np.linalg.norm(probe)
     distances = {
