@@ -78,7 +78,7 @@ func (w *work) scan(ctx context.Context, v *contents, probes []probe) ([]*lattic
 	req := &wire.ScanRequest{Dimension: v.manifest.IndexDimension, Blocks: v.index.names}
 	asked := make([]*lattice.Query, len(probes))
 	for i, p := range probes {
-		asked[i] = secret.Ask(p.fixed)
+		asked[i] = w.takeBlank(secret).Ask(p.fixed)
 		req.Queries = append(req.Queries, asked[i].Bytes)
 	}
 	var round *lattice.Round
@@ -91,6 +91,28 @@ func (w *work) scan(ctx context.Context, v *contents, probes []probe) ([]*lattic
 		return err
 	})
 	return products, err
+}
+
+// blankAhead starts on a query for the index as it last was, so that the work overlaps the
+// wait for the store's head. It returns nil if no index is known.
+func (c *Collection) blankAhead() <-chan *lattice.Blank {
+	v := c.loaded.Load()
+	if v == nil || len(v.index.seeds) == 0 {
+		return nil
+	}
+	ahead := make(chan *lattice.Blank, 1)
+	go func() { ahead <- v.scheme.Index().NewBlank() }()
+	return ahead
+}
+
+func (w *work) takeBlank(secret *lattice.Secret) *lattice.Blank {
+	if ahead := w.blank; ahead != nil {
+		w.blank = nil
+		if blank := <-ahead; blank.Secret == secret {
+			return blank
+		}
+	}
+	return secret.NewBlank()
 }
 
 // A stretch is a block of the index, or a piece of the tail.

@@ -79,11 +79,13 @@ func (c *Collection) Search(ctx context.Context, query Query) ([]Hit, error) {
 // SearchBatch answers many queries on one version. They share passes over the
 // index, which is faster than asking one by one.
 func (c *Collection) SearchBatch(ctx context.Context, queries ...Query) ([][]Hit, error) {
+	blank := c.blankAhead()
 	w, v, err := c.read(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer w.end()
+	w.blank = blank
 	filters, err := v.checkQueries(queries)
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sottodb/sotto/internal/format"
+	"github.com/sottodb/sotto/internal/lattice"
 	"github.com/sottodb/sotto/internal/link"
 	"github.com/sottodb/sotto/internal/metric"
 	"github.com/sottodb/sotto/internal/reduce"
@@ -54,6 +55,8 @@ type work struct {
 	*snapshot
 	lease  *link.Lease
 	intent intent
+	// blank, if set, brings one for the first query.
+	blank <-chan *lattice.Blank
 	// end closes the lease, and may be called twice.
 	end func()
 }

@@ -21,11 +21,19 @@ type Query struct {
 }
 
 // Ask encrypts a fixed-point unit vector, with fresh randomness.
-func (k *Secret) Ask(vector []int32) *Query {
+func (k *Secret) Ask(vector []int32) *Query { return k.NewBlank().Ask(vector) }
+
+// A Blank is a fresh encryption of zeros: nearly all the work of one query.
+type Blank struct {
+	Secret *Secret
+	query  *Query
+}
+
+// NewBlank draws one.
+func (k *Secret) NewBlank() *Blank {
 	seed := freshSeed()
 	source := newPRF(seed[:], "query")
 	q := &Query{vector: make([]int32, k.padded), digits: make([]int32, 2*groups*helpers)}
-	copy(q.vector, vector[:k.dimension])
 
 	var random sampler
 	var shares [scan.Limbs][groups * rank]int32
@@ -53,14 +61,10 @@ func (k *Secret) Ask(vector []int32) *Query {
 		random.noise(coefficients[helpers:])
 	}
 
-	columns := helpers + k.dimension
-	sent := kernel.Borrow(scan.QueryWords(k.dimension))
-	defer sent.Return()
 	q.beta = [scan.Limbs][]int32{small, line(q.memory.Words, 1, len(small))}
 	copy(q.beta[1], small)
 	eachLimb(func(i int, l *limb) {
-		beta, scale, z := q.beta[i], l.Factor(plainScale), make([]int32, rank)
-		l.AddScaled(beta[helpers:k.width], q.vector, &scale)
+		beta, z := q.beta[i], make([]int32, rank)
 		l.transform(beta)
 		for group := range groups {
 			words := line(beta, group, k.width)
@@ -69,10 +73,29 @@ func (k *Secret) Ask(vector []int32) *Query {
 				l.AddScaled(z, line(words, digit, rank), &l.digitWeights[digit])
 			}
 			l.MulAdd(words[helpers:], z, line(k.g[i], group, rank*k.padded))
+		}
+	})
+	return &Blank{k, q}
+}
+
+// Ask makes the blank into a query, and uses it up: two queries from one would show
+// their difference.
+func (b *Blank) Ask(vector []int32) *Query {
+	k, q, columns := b.Secret, b.query, helpers+b.Secret.dimension
+	b.query = nil
+	copy(q.vector, vector[:k.dimension])
+	sent := kernel.Borrow(scan.QueryWords(k.dimension))
+	defer sent.Return()
+	for i, l := range limbs() {
+		// A constant polynomial is the same in every group.
+		scale := l.Factor(plainScale)
+		for group := range groups {
+			words := line(q.beta[i], group, k.width)
+			l.AddScaled(words[helpers:], q.vector, &scale)
 			clear(words[columns:])
 			copy(line(sent.Words, i*groups+group, columns), words)
 		}
-	})
+	}
 	q.Bytes = make([]byte, scan.QueryBytes(k.dimension))
 	kernel.Pack(q.Bytes, sent.Words)
 	return q
