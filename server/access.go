@@ -34,6 +34,13 @@ func (t Token) covers(collection string) bool {
 	return len(t.Collections) == 0 || slices.Contains(t.Collections, collection)
 }
 
+// sessionRights puts opensSessions into words.
+const sessionRights = "the read role or above, without a limit to collections"
+
+func (t Token) opensSessions() bool {
+	return t.Role.rank() >= RoleRead.rank() && len(t.Collections) == 0
+}
+
 type callerKey struct{}
 
 func withCaller(ctx context.Context, caller Token) context.Context {

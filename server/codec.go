@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -20,14 +19,11 @@ type codec struct{ connect.Codec }
 func newCodec() codec { return codec{connectproto.NewBinaryCodec()} }
 
 func (codec) UnmarshalRead(_ context.Context, src io.Reader, message any) error {
-	buffer, ok := src.(*bytes.Buffer)
-	if !ok {
-		buffer = new(bytes.Buffer)
-		if _, err := buffer.ReadFrom(src); err != nil {
-			return err
-		}
+	data, err := wire.Encoded(src)
+	if err != nil {
+		return err
 	}
-	return unmarshal(buffer.Bytes(), message.(proto.Message))
+	return unmarshal(data, message.(proto.Message))
 }
 
 // unmarshal refuses a message made of millions of empty fields, which would take

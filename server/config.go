@@ -15,7 +15,7 @@ type Config struct {
 	// Logger gets failed calls, and the others at debug level. Nil logs nothing.
 	Logger *slog.Logger
 
-	// MaxScans bounds the scans that run at once. The default is 32.
+	// MaxScans bounds the scans, or the sessions, that run at once. The default is 32.
 	MaxScans int
 	// MaxRequests bounds the puts, gets, commits and verifications that run at
 	// once and, apart from those, the small calls. The default is 256.
@@ -28,7 +28,7 @@ type Config struct {
 	// RequestTimeout bounds a whole call. The default is 30 minutes.
 	RequestTimeout time.Duration
 
-	// The rest matters only to Store.Serve.
+	// The rest matters only to Store.Serve and Store.ServeSessions.
 
 	// CertFile and KeyFile hold a PEM certificate chain and its key, and turn on TLS.
 	CertFile, KeyFile string

@@ -10,6 +10,9 @@ import (
 	"github.com/sottodb/sotto/internal/wire"
 )
 
+// lastWords is how much longer writes get, to tell the client that its time is up.
+const lastWords = time.Second
+
 // withDeadlines ends requests that run too long or whose client stalls. A
 // context alone would not do: it cannot interrupt a blocked read or write.
 func withDeadlines(next http.Handler, config Config) http.Handler {
@@ -25,10 +28,9 @@ func withDeadlines(next http.Handler, config Config) http.Handler {
 		// net/http itself reads what is left of a body, even if we refuse it unread.
 		_ = control.SetReadDeadline(now.Add(config.QueueTimeout + config.StallTimeout))
 		writer := &watchedWriter{ResponseWriter: w, control: control}
-		// Writes get a little longer, to tell the client that its time is up.
-		writer.watch = watch{set: control.SetWriteDeadline, stall: config.StallTimeout, end: end.Add(time.Second)}
+		writer.watch = watch{set: control.SetWriteDeadline, stall: config.StallTimeout, end: end.Add(lastWords)}
 
-		r = r.WithContext(context.WithValue(ctx, bodyKey{}, body))
+		r = r.WithContext(context.WithValue(ctx, exchangeKey{}, exchange{body, writer}))
 		r.Body = body
 		next.ServeHTTP(writer, r)
 	})
@@ -40,13 +42,14 @@ type watch struct {
 	stall time.Duration
 	end   time.Time
 	moved time.Time
+	off   bool
 }
 
 func (w *watch) extend() {
 	// Moving a deadline is not free under HTTP/2, so it moves in steps.
 	step := w.stall / 8
 	now := time.Now()
-	if now.Sub(w.moved) < step {
+	if w.off || now.Sub(w.moved) < step {
 		return
 	}
 	w.moved = now
@@ -73,13 +76,41 @@ func (b *watchedBody) Read(p []byte) (n int, err error) {
 	return n, b.err
 }
 
-type bodyKey struct{}
+// An exchange is the two directions of a request under withDeadlines.
+type exchange struct {
+	body   *watchedBody
+	writer *watchedWriter
+}
+
+type exchangeKey struct{}
+
+// allowPauses lifts the deadlines of an HTTP/2 request, which would fire even with no
+// read or write pending. Instead, the end of ctx interrupts those. The handler must
+// call done before it returns.
+func allowPauses(ctx context.Context) (done func()) {
+	x := ctx.Value(exchangeKey{}).(exchange)
+	x.body.off, x.writer.off = true, true
+	_ = x.body.set(time.Time{})
+	interrupted := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		defer close(interrupted)
+		_ = x.body.set(time.Unix(1, 0))
+		_ = x.writer.set(time.Now().Add(lastWords))
+	})
+	return func() {
+		if stop() {
+			x.writer.off = false
+		} else {
+			<-interrupted // A ResponseWriter must not be used after its handler.
+		}
+	}
+}
 
 // discardBody reads the rest of a failed request. Otherwise an HTTP/1 client
 // that is still uploading sees a broken connection instead of the reason.
 func discardBody(ctx context.Context) {
-	if body, ok := ctx.Value(bodyKey{}).(io.Reader); ok {
-		_, _ = io.CopyN(io.Discard, body, wire.MaxObjectBytes+wire.ChunkBytes)
+	if x, ok := ctx.Value(exchangeKey{}).(exchange); ok {
+		_, _ = io.CopyN(io.Discard, x.body, wire.MaxObjectBytes+wire.ChunkBytes)
 	}
 }
 

@@ -26,25 +26,34 @@ func (s *Store) Handler(config Config) (http.Handler, error) {
 		return nil, err
 	}
 	s.sweeper.logger.Store(config.Logger)
-	g := &gate{
-		store:     s,
-		logger:    config.Logger,
-		adminHash: hashSecret(config.Token),
-		lanes:     newLanes(config),
-		metrics:   newMetrics(s),
-	}
+	g := newGate(s, config, newLanes(config).run)
 	rpc := connect.NewServer(g.intercept, s.explainErrors)
 	wire.RegisterStoreHandler(rpc, &service{Store: s, sendCopies: true})
 
-	mux := http.NewServeMux()
+	mux := g.newMux()
 	connecthttp.Mount(mux, rpc,
 		connecthttp.WithCodecs(newCodec()),
 		connecthttp.WithCompressors(), // Ciphertext does not compress.
 		connecthttp.WithConditionalOptions(func(spec connect.Spec) []connecthttp.Option {
 			return []connecthttp.Option{connecthttp.WithReadMaxBytes(maxRequestBytes(spec.Procedure))}
 		}))
+	turnAway(mux, wire.SessionsName, "this server is a store, and serves no model or other session")
+	return withDeadlines(mux, config), nil
+}
+
+// turnAway tells the clients of an RPC service that they have the wrong kind of server.
+func turnAway(mux *http.ServeMux, service, reason string) {
+	writer := connecthttp.NewErrorWriter()
+	mux.HandleFunc("POST /"+service+"/", func(w http.ResponseWriter, r *http.Request) {
+		_ = writer.Write(w, r, connect.NewError(connect.CodeUnimplemented, reason))
+	})
+}
+
+// newMux has the routes of every kind of server.
+func (g *gate) newMux() *http.ServeMux {
+	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		if s.closed.Load() {
+		if g.store.closed.Load() {
 			http.Error(w, "closed", http.StatusServiceUnavailable)
 			return
 		}
@@ -58,7 +67,7 @@ func (s *Store) Handler(config Config) (http.Handler, error) {
 		}
 		g.metrics.ServeHTTP(w, r)
 	})
-	return withDeadlines(mux, config), nil
+	return mux
 }
 
 // A gate stands between the network and the service.
@@ -66,8 +75,20 @@ type gate struct {
 	store     *Store
 	logger    *slog.Logger
 	adminHash []byte
-	lanes     lanes
+	admit     admission
 	metrics   *metrics
+}
+
+// An admission runs an authenticated call in its turn, or refuses it.
+type admission func(ctx context.Context, procedure string, run func() error) error
+
+func newGate(s *Store, config Config, admit admission) *gate {
+	return &gate{store: s, logger: config.Logger, adminHash: hashSecret(config.Token), admit: admit, metrics: newMetrics(s)}
+}
+
+func requestHeader(ctx context.Context, name string) string {
+	info, _ := connect.CallInfoForServerContext(ctx)
+	return info.RequestHeader().Get(name)
 }
 
 // intercept runs before any of the request's body is read.
@@ -75,14 +96,16 @@ func (g *gate) intercept(next connect.ServerFunc) connect.ServerFunc {
 	return func(ctx context.Context, spec connect.Spec, stream connect.ServerStream) error {
 		start := time.Now()
 		info, _ := connect.CallInfoForServerContext(ctx)
-		caller, err := g.authenticate(info.RequestHeader().Get("Authorization"))
+		caller, err := g.authenticate(requestHeader(ctx, "Authorization"))
 		if err == nil {
-			err = explain(g.lanes.run(ctx, spec.Procedure, func() error {
+			ctx = withCaller(ctx, caller)
+			err = explain(g.admit(ctx, spec.Procedure, func() error {
 				g.metrics.running.Inc()
 				defer g.metrics.running.Dec()
-				return next(withCaller(ctx, caller), spec, stream)
+				return next(ctx, spec, stream)
 			}))
-			if err != nil {
+			// A session's client would wait for an answer before it ended its request.
+			if err != nil && spec.StreamType != connect.StreamTypeBidi {
 				discardBody(ctx)
 			}
 		}
@@ -127,7 +150,7 @@ func (g *gate) record(ctx context.Context, method string, caller Token, peer str
 		attrs = append(attrs, "error", err.Error())
 	}
 	if panicked, ok := errors.AsType[*panicError](err); ok {
-		attrs = append(attrs, "stack", string(panicked.stack))
+		attrs = append(attrs, "panic", panicked.value, "stack", string(panicked.stack))
 	}
 	g.logger.Log(ctx, level, "call", attrs...)
 }

@@ -51,13 +51,18 @@ func (l lanes) run(ctx context.Context, procedure string, fn func() error) error
 		wire.StoreDeliverProcedure, wire.StoreCollectProcedure:
 		lane = l.transfers
 	}
+	return l.queue(ctx, lane, "calls", time.After(l.patience), fn)
+}
+
+// queue calls fn in a turn of lane, which holds what, unless patience has expired first.
+func (l lanes) queue(ctx context.Context, lane chan struct{}, what string, expired <-chan time.Time, fn func() error) error {
 	select {
 	case lane <- struct{}{}:
 		defer func() { <-lane }()
 		return fn()
-	case <-time.After(l.patience):
+	case <-expired:
 		return connect.Errorf(connect.CodeResourceExhausted,
-			"the server is busy: no turn among %d calls came up within %v", cap(lane), l.patience)
+			"the server is busy: no turn among %d %s came up within %v", cap(lane), what, l.patience)
 	case <-ctx.Done():
 		return ctx.Err()
 	}

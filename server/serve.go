@@ -27,7 +27,7 @@ func (s *Store) Serve(ctx context.Context, listener net.Listener, config Config)
 	if err != nil {
 		return err
 	}
-	return serveUntilDone(ctx, listener, handler, config, s.sweeper.scheduleAll, "folder", s.folder.Root())
+	return site{handler: handler, sweep: s.sweeper.scheduleAll, logged: []any{"folder", s.folder.Root()}}.serve(ctx, listener, config)
 }
 
 // ServeHandler is [Store.Serve] for another handler, with the same rules for TLS,
@@ -38,18 +38,31 @@ func ServeHandler(ctx context.Context, listener net.Listener, handler http.Handl
 	if err != nil {
 		return err
 	}
-	return serveUntilDone(ctx, listener, withDeadlines(handler, config), config, func() {})
+	return site{handler: withDeadlines(handler, config)}.serve(ctx, listener, config)
 }
 
-func serveUntilDone(ctx context.Context, listener net.Listener, handler http.Handler, config Config, sweep func(), logged ...any) error {
-	server, err := httpServer(listener.Addr(), handler, config)
+// A site is what differs between the kinds of server.
+type site struct {
+	handler http.Handler
+	sweep   func() // may be nil
+	pings   bool   // to find vanished clients, where silence proves nothing
+	logged  []any
+}
+
+func (s site) serve(ctx context.Context, listener net.Listener, config Config) error {
+	server, err := httpServer(listener.Addr(), s.handler, config)
 	if err != nil {
 		return err
 	}
 	defer server.Close()
+	if s.pings {
+		// Most of the time goes to the answer, which may queue behind data.
+		server.HTTP2.SendPingTimeout = config.StallTimeout / 4
+		server.HTTP2.PingTimeout = config.StallTimeout - server.HTTP2.SendPingTimeout
+	}
 
 	secure := server.TLSConfig != nil
-	config.Logger.Info("serving", append([]any{"address", listener.Addr().String(), "tls", secure}, logged...)...)
+	config.Logger.Info("serving", append([]any{"address", listener.Addr().String(), "tls", secure}, s.logged...)...)
 	stopped := make(chan error, 1)
 	go func() {
 		if secure {
@@ -59,7 +72,9 @@ func serveUntilDone(ctx context.Context, listener net.Listener, handler http.Han
 		}
 	}()
 	for {
-		sweep()
+		if s.sweep != nil {
+			s.sweep()
+		}
 		select {
 		case <-time.After(config.SweepInterval):
 		case err := <-stopped:

@@ -23,7 +23,7 @@ import (
 
 func TestImportsNothingThatHandlesKeys(t *testing.T) {
 	const module = "github.com/sottodb/sotto"
-	keyless := []string{"/server", "/internal/storage", "/internal/durable", "/internal/wire", "/internal/scan", "/internal/kernel"}
+	keyless := []string{"/server", "/internal/storage", "/internal/durable", "/internal/wire", "/internal/scan", "/internal/kernel", "/internal/quota"}
 	output, err := exec.Command("go", "list", "-deps", "./...").Output()
 	check(t, err)
 	packages := strings.Fields(string(output))

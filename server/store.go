@@ -5,6 +5,8 @@
 // [Open] a folder, then use it in process through [Store.Local] or over the
 // network through [Store.Serve]. Both run the same handlers, and any number of
 // processes may do either on one folder at once.
+//
+// [Store.ServeSessions] carries a two-party protocol under the same tokens and limits.
 package server
 
 import (

@@ -24,6 +24,11 @@ type Token struct {
 	// Collections limits the token to those named. If empty, it covers all.
 	Collections []string  `json:"collections,omitempty"`
 	Created     time.Time `json:"created"`
+	// Quota is the rows a day that the token may spend in sessions. If zero, it gets Service.Quota.
+	Quota int `json:"quota,omitempty"`
+
+	// id is set once the token is authenticated. Unlike a label, it never passes to another.
+	id string
 }
 
 type storedToken struct {
@@ -42,31 +47,47 @@ type tokenTable struct {
 // named, and returns its secret, which cannot be had again. Servers that are
 // running on the folder accept it at once.
 func (s *Store) CreateToken(ctx context.Context, label string, role Role, collections ...string) (string, error) {
-	if wire.CheckCollection(label) != nil {
-		return "", fmt.Errorf("invalid token label %.120q: labels follow the rules of collection names", label)
-	}
-	if role.rank() < 0 {
-		return "", fmt.Errorf("invalid role %q: use %s, %s, %s or %s", role, RoleEnrol, RoleRead, RoleWrite, RoleAdmin)
-	}
-	for _, collection := range collections {
-		if err := wire.CheckCollection(collection); err != nil {
-			return "", err
-		}
+	return s.IssueToken(ctx, Token{Label: label, Role: role, Collections: collections})
+}
+
+// IssueToken is CreateToken for a whole description, such as one with a quota. It sets Created itself.
+func (s *Store) IssueToken(ctx context.Context, t Token) (string, error) {
+	if err := t.check(); err != nil {
+		return "", err
 	}
 	secret := newSecret()
-	collections = slices.Compact(slices.Sorted(slices.Values(collections)))
-	token := storedToken{Token{label, role, collections, time.Now().UTC().Truncate(time.Second)}, hashSecret(secret)}
+	t.Collections = slices.Compact(slices.Sorted(slices.Values(t.Collections)))
+	t.Created = time.Now().UTC().Truncate(time.Second)
 	err := s.editTokens(ctx, func(tokens []storedToken) ([]storedToken, error) {
-		i, taken := findLabel(tokens, label)
+		i, taken := findLabel(tokens, t.Label)
 		if taken {
-			return nil, fmt.Errorf("token %s already exists: revoke it or choose another label", label)
+			return nil, fmt.Errorf("token %s already exists: revoke it or choose another label", t.Label)
 		}
-		return slices.Insert(tokens, i, token), nil
+		return slices.Insert(tokens, i, storedToken{t, hashSecret(secret)}), nil
 	})
 	if err != nil {
 		return "", err
 	}
 	return secret, nil
+}
+
+func (t Token) check() error {
+	switch {
+	case wire.CheckCollection(t.Label) != nil:
+		return fmt.Errorf("invalid token label %.120q: labels follow the rules of collection names", t.Label)
+	case t.Role.rank() < 0:
+		return fmt.Errorf("invalid role %q: use %s, %s, %s or %s", t.Role, RoleEnrol, RoleRead, RoleWrite, RoleAdmin)
+	case t.Quota < 0:
+		return fmt.Errorf("invalid quota %d: it cannot be negative", t.Quota)
+	case t.Quota > 0 && !t.opensSessions():
+		return fmt.Errorf("a quota counts only in sessions, which need %s", sessionRights)
+	}
+	for _, collection := range t.Collections {
+		if err := wire.CheckCollection(collection); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // RevokeToken deletes a token. Every server on the folder refuses its next request.
@@ -116,6 +137,7 @@ func (s *Store) lookUpToken(hash []byte) (token Token, found bool, err error) {
 	for _, stored := range table.tokens {
 		if subtle.ConstantTimeCompare(stored.Hash, hash) == 1 {
 			token, found = stored.Token, true
+			token.id = string(hash)
 		}
 	}
 	return token, found, nil

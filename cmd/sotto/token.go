@@ -31,7 +31,8 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 		Short: "Make a token, and print its secret once",
 		Long: `Make a token, and print its secret once. A read token lists, reads and searches.
 A write token also creates collections and changes records. An admin token also
-drops, shares and rekeys. An enrol token only delivers to inboxes.`,
+drops, shares and rekeys. An enrol token only delivers to inboxes. A model's
+server takes any other token that is not limited to collections.`,
 		Example: "  sotto token create search-app --role read --collection notes --data /srv/sotto",
 		Args:    takes(1, 1),
 	}
@@ -43,8 +44,10 @@ drops, shares and rekeys. An enrol token only delivers to inboxes.`,
 		return nil
 	})
 	collections := cmd.Flags().StringArray("collection", nil, "limit the token to the collection with this `NAME`; may be repeated")
+	var quota int
+	cmd.Flags().Func("quota", "`N` rows a day on a model's server (default: that server's quota)", setPositive(&quota))
 	return a.onData(cmd, func(ctx context.Context, store *server.Store, args []string) error {
-		secret, err := store.CreateToken(ctx, args[0], role, *collections...)
+		secret, err := store.IssueToken(ctx, server.Token{Label: args[0], Role: role, Collections: *collections, Quota: quota})
 		if err != nil {
 			return err
 		}
@@ -65,9 +68,13 @@ func (a *app) tokenListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		rows := [][]string{{"LABEL", "ROLE", "COLLECTIONS", "CREATED"}}
+		rows := [][]string{{"LABEL", "ROLE", "COLLECTIONS", "CREATED", "QUOTA"}}
 		for _, t := range tokens {
-			rows = append(rows, []string{t.Label, string(t.Role), cmp.Or(strings.Join(t.Collections, ","), "*"), t.Created.Format(time.RFC3339)})
+			quota := "-"
+			if t.Quota > 0 {
+				quota = fmt.Sprint(t.Quota)
+			}
+			rows = append(rows, []string{t.Label, string(t.Role), cmp.Or(strings.Join(t.Collections, ","), "*"), t.Created.Format(time.RFC3339), quota})
 		}
 		return a.printTable(rows)
 	})

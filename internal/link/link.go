@@ -1,10 +1,9 @@
-// Package link is the client's end of the store protocol. It trusts nothing
-// that it receives: objects are checked against their names and bounded in size.
+// Package link is the client's end of the store protocol and of sessions. It trusts
+// nothing that it receives: objects are checked against their names and bounded in size.
 package link
 
 import (
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -13,14 +12,11 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
-	"time"
-	"unicode"
 
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
 
 	"github.com/sottodb/sotto/internal/seal"
-	"github.com/sottodb/sotto/internal/web"
 	"github.com/sottodb/sotto/internal/wire"
 	"github.com/sottodb/sotto/server"
 )
@@ -40,7 +36,7 @@ type Link struct {
 	ended atomic.Pointer[chan struct{}]
 }
 
-// Options are the settings for a remote store.
+// Options are the settings for a remote store or a server of sessions.
 type Options struct {
 	Token          string
 	RootCAs        *x509.CertPool
@@ -71,48 +67,19 @@ func Open(store string, o Options) (*Link, error) {
 }
 
 func openRemote(store string, o Options) (*Link, error) {
-	u, ok := web.Parse(store)
-	if !ok {
-		return nil, errors.New("a store's URL has the form http://HOST:PORT or https://HOST:PORT, with no password or query")
+	address, err := storePeer.checkURL(store, o)
+	if err != nil {
+		return nil, err
 	}
-	if web.Exposed(u) && !o.AllowPlainHTTP {
-		return nil, fmt.Errorf("%s: %w", u.Host, server.ErrPlainHTTP)
+	l := &Link{Address: address, Remote: true, cache: o.CacheFolder, close: func() error { return nil }}
+	c := newClient(o)
+	if o.Client == nil {
+		l.close = func() error { c.client.CloseIdleConnections(); return nil }
 	}
-	l := &Link{Address: strings.TrimRight(u.String(), "/"), Remote: true, cache: o.CacheFolder, close: func() error { return nil }}
-	client := new(http.Client)
-	if o.Client != nil {
-		*client = *o.Client
-	} else {
-		client.Transport = newTransport(o.RootCAs)
-		l.close = func() error { client.CloseIdleConnections(); return nil }
-	}
-	// The store is untrusted, and has no business sending its client elsewhere.
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	transport := connecthttp.NewTransport(withToken{client, o.Token}, l.Address,
+	transport := connecthttp.NewTransport(c, l.Address,
 		connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(wire.MaxHeadBytes+wire.ChunkBytes))
 	l.rpc = l.watchable(connect.NewClient(transport))
 	return l, nil
-}
-
-func newTransport(authorities *x509.CertPool) *http.Transport {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost, transport.DisableCompression = 64, true
-	// A query then leaves in one or two writes.
-	transport.WriteBufferSize, transport.ReadBufferSize = 256<<10, 64<<10
-	transport.ResponseHeaderTimeout, transport.TLSClientConfig = 5*time.Minute, &tls.Config{RootCAs: authorities}
-	return transport
-}
-
-type withToken struct {
-	client *http.Client
-	token  string
-}
-
-func (c withToken) Do(req *http.Request) (*http.Response, error) {
-	if c.token != "" {
-		req.Header.Set("Authorization", "Bearer "+c.token)
-	}
-	return c.client.Do(req)
 }
 
 // Close waits for leases that are ending, and releases the store.
@@ -167,24 +134,9 @@ func explain(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case code == connect.CodeDataLoss, code == connect.CodeNotFound:
-		return fmt.Errorf("%w: %w", seal.ErrDamaged, storeError{err})
+		return fmt.Errorf("%w: %w", seal.ErrDamaged, peerError{storePeer, err})
 	}
-	return storeError{err}
-}
-
-// A storeError has a text that the store may have chosen. It is shown as one short
-// line, marked as the store's, so that it cannot drive a terminal or pass for our advice.
-type storeError struct{ error }
-
-func (e storeError) Unwrap() error { return e.error }
-
-func (e storeError) Error() string {
-	return "from the store: " + strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, fmt.Sprintf("%.500s", e.error))
+	return peerError{storePeer, err}
 }
 
 // A stream is a response of several messages.

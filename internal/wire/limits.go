@@ -17,6 +17,9 @@ const (
 	NameBytes = sha256.Size
 	// ChunkBytes is how much of an object travels in one message.
 	ChunkBytes = 1 << 20
+	// FrameBytes is how much of a session travels in one message. Several fit in an
+	// HTTP/2 window, so that sending overlaps receiving.
+	FrameBytes = 256 << 10
 	// MaxObjectBytes is a little above the largest index block.
 	MaxObjectBytes = 128 << 20
 	// MaxHeadBytes leaves room for tens of thousands of segments.

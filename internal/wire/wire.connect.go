@@ -15,6 +15,8 @@ import (
 const (
 	// StoreName is the fully-qualified name of the Store service.
 	StoreName = "sotto.v1.Store"
+	// SessionsName is the fully-qualified name of the Sessions service.
+	SessionsName = "sotto.v1.Sessions"
 )
 
 // These constants are the procedure names of the RPCs defined in this package. They're exposed at
@@ -57,6 +59,8 @@ const (
 	StoreCollectProcedure = "/sotto.v1.Store/Collect"
 	// StoreDiscardProcedure is the procedure name of the Store's Discard RPC.
 	StoreDiscardProcedure = "/sotto.v1.Store/Discard"
+	// SessionsSessionProcedure is the procedure name of the Sessions's Session RPC.
+	SessionsSessionProcedure = "/sotto.v1.Sessions/Session"
 )
 
 var (
@@ -798,4 +802,127 @@ func (h storeHandler) discard(ctx context.Context, _ connect.Spec, stream connec
 		return err
 	}
 	return stream.Send(res)
+}
+
+var (
+	sessionsSessionSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeBidi,
+			Schema:     File_internal_wire_wire_proto.Services().ByName("Sessions").Methods().ByName("Session"),
+			Procedure:  SessionsSessionProcedure,
+		}
+	})
+)
+
+// SessionsClient is a client for the sotto.v1.Sessions service.
+type SessionsClient interface {
+	// Session is a stream of bytes each way, for the service that the header
+	// Sotto-Service names.
+	Session(context.Context) (SessionsSessionClientStream, error)
+}
+
+// NewSessionsClient constructs a client for the sotto.v1.Sessions service. Multiple service clients
+// may share a single connect.Client.
+func NewSessionsClient(client *connect.Client) SessionsClient {
+	return &sessionsClient{client: client}
+}
+
+// SessionsSessionClientStream is the client stream for the Sessions's Session RPC.
+type SessionsSessionClientStream struct {
+	stream connect.ClientStream
+}
+
+// SendHeaders opens the stream and flushes the request headers without a message. The first Send or
+// Receive does this implicitly.
+func (s SessionsSessionClientStream) SendHeaders() error {
+	return s.stream.SendHeaders()
+}
+
+// Send sends a request message to the server.
+func (s SessionsSessionClientStream) Send(req *Frame) error {
+	return s.stream.Send(req)
+}
+
+// CloseSend closes the request side of the stream.
+func (s SessionsSessionClientStream) CloseSend() error {
+	return s.stream.CloseSend()
+}
+
+// Receive returns the next response message from the server.
+func (s SessionsSessionClientStream) Receive() (*Frame, error) {
+	var res Frame
+	if err := s.stream.Receive(&res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+// Close releases the stream's resources. It is idempotent and is typically deferred to clean up a
+// stream abandoned before io.EOF.
+func (s SessionsSessionClientStream) Close() error {
+	return s.stream.Close()
+}
+
+// SessionsHandler is an implementation of the sotto.v1.Sessions service.
+type SessionsHandler interface {
+	// Session is a stream of bytes each way, for the service that the header
+	// Sotto-Service names.
+	Session(context.Context, SessionsSessionServerStream) error
+}
+
+// RegisterSessionsHandler registers svc as the sotto.v1.Sessions implementation on server.
+func RegisterSessionsHandler(server *connect.Server, svc SessionsHandler) {
+	adapter := sessionsHandler{svc: svc}
+	server.Register(
+		connect.Method{Spec: sessionsSessionSpec(), Handler: adapter.session},
+	)
+}
+
+// SessionsSessionServerStream is the server stream for the Sessions's Session RPC.
+type SessionsSessionServerStream struct {
+	stream connect.ServerStream
+}
+
+// Receive returns the next request message from the client.
+func (s SessionsSessionServerStream) Receive() (*Frame, error) {
+	var req Frame
+	if err := s.stream.Receive(&req); err != nil {
+		return nil, err
+	}
+	return &req, nil
+}
+
+// SendHeaders flushes the response headers without a message. The first Send does this implicitly.
+func (s SessionsSessionServerStream) SendHeaders() error {
+	return s.stream.SendHeaders()
+}
+
+// Send sends a response message to the client.
+func (s SessionsSessionServerStream) Send(res *Frame) error {
+	return s.stream.Send(res)
+}
+
+// UnimplementedSessionsHandler returns CodeUnimplemented from all methods.
+type UnimplementedSessionsHandler struct{}
+
+func (UnimplementedSessionsHandler) Session(context.Context, SessionsSessionServerStream) error {
+	return connect.NewError(connect.CodeUnimplemented, "sotto.v1.Sessions.Session is not implemented")
+}
+
+type sessionsClient struct {
+	client *connect.Client
+}
+
+func (c *sessionsClient) Session(ctx context.Context) (SessionsSessionClientStream, error) {
+	stream, err := c.client.CallClientStream(ctx, sessionsSessionSpec())
+	if err != nil {
+		return SessionsSessionClientStream{}, err
+	}
+	return SessionsSessionClientStream{stream: stream}, nil
+}
+
+type sessionsHandler struct{ svc SessionsHandler }
+
+func (h sessionsHandler) session(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	return h.svc.Session(ctx, SessionsSessionServerStream{stream: stream})
 }

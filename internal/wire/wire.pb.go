@@ -1632,6 +1632,51 @@ func (*DiscardResponse) Descriptor() ([]byte, []int) {
 	return file_internal_wire_wire_proto_rawDescGZIP(), []int{30}
 }
 
+// A Frame is the next bytes of a session. Where it ends means nothing.
+type Frame struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Frame) Reset() {
+	*x = Frame{}
+	mi := &file_internal_wire_wire_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Frame) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Frame) ProtoMessage() {}
+
+func (x *Frame) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_wire_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Frame.ProtoReflect.Descriptor instead.
+func (*Frame) Descriptor() ([]byte, []int) {
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *Frame) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 var File_internal_wire_wire_proto protoreflect.FileDescriptor
 
 const file_internal_wire_wire_proto_rawDesc = "" +
@@ -1756,7 +1801,9 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"collection\x18\x01 \x01(\tR\n" +
 	"collection\x12\x14\n" +
 	"\x05names\x18\x02 \x03(\tR\x05names\"\x11\n" +
-	"\x0fDiscardResponse2\xb4\a\n" +
+	"\x0fDiscardResponse\"\x1b\n" +
+	"\x05Frame\x12\x12\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data2\xb4\a\n" +
 	"\x05Store\x125\n" +
 	"\x04List\x12\x15.sotto.v1.ListRequest\x1a\x16.sotto.v1.ListResponse\x128\n" +
 	"\x05Begin\x12\x16.sotto.v1.BeginRequest\x1a\x17.sotto.v1.BeginResponse\x128\n" +
@@ -1773,7 +1820,9 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\aDeliver\x12\x18.sotto.v1.DeliverRequest\x1a\x19.sotto.v1.DeliverResponse\x128\n" +
 	"\aWaiting\x12\x15.sotto.v1.ListRequest\x1a\x16.sotto.v1.ListResponse\x12>\n" +
 	"\aCollect\x12\x18.sotto.v1.CollectRequest\x1a\x19.sotto.v1.CollectResponse\x12>\n" +
-	"\aDiscard\x12\x18.sotto.v1.DiscardRequest\x1a\x19.sotto.v1.DiscardResponseB(Z&github.com/sottodb/sotto/internal/wireb\x06proto3"
+	"\aDiscard\x12\x18.sotto.v1.DiscardRequest\x1a\x19.sotto.v1.DiscardResponse2;\n" +
+	"\bSessions\x12/\n" +
+	"\aSession\x12\x0f.sotto.v1.Frame\x1a\x0f.sotto.v1.Frame(\x010\x01B(Z&github.com/sottodb/sotto/internal/wireb\x06proto3"
 
 var (
 	file_internal_wire_wire_proto_rawDescOnce sync.Once
@@ -1787,7 +1836,7 @@ func file_internal_wire_wire_proto_rawDescGZIP() []byte {
 	return file_internal_wire_wire_proto_rawDescData
 }
 
-var file_internal_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_internal_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_internal_wire_wire_proto_goTypes = []any{
 	(*Head)(nil),             // 0: sotto.v1.Head
 	(*ListRequest)(nil),      // 1: sotto.v1.ListRequest
@@ -1820,6 +1869,7 @@ var file_internal_wire_wire_proto_goTypes = []any{
 	(*Parcel)(nil),           // 28: sotto.v1.Parcel
 	(*DiscardRequest)(nil),   // 29: sotto.v1.DiscardRequest
 	(*DiscardResponse)(nil),  // 30: sotto.v1.DiscardResponse
+	(*Frame)(nil),            // 31: sotto.v1.Frame
 }
 var file_internal_wire_wire_proto_depIdxs = []int32{
 	28, // 0: sotto.v1.CollectResponse.parcels:type_name -> sotto.v1.Parcel
@@ -1839,24 +1889,26 @@ var file_internal_wire_wire_proto_depIdxs = []int32{
 	1,  // 14: sotto.v1.Store.Waiting:input_type -> sotto.v1.ListRequest
 	26, // 15: sotto.v1.Store.Collect:input_type -> sotto.v1.CollectRequest
 	29, // 16: sotto.v1.Store.Discard:input_type -> sotto.v1.DiscardRequest
-	2,  // 17: sotto.v1.Store.List:output_type -> sotto.v1.ListResponse
-	4,  // 18: sotto.v1.Store.Begin:output_type -> sotto.v1.BeginResponse
-	6,  // 19: sotto.v1.Store.Renew:output_type -> sotto.v1.RenewResponse
-	8,  // 20: sotto.v1.Store.End:output_type -> sotto.v1.EndResponse
-	10, // 21: sotto.v1.Store.Put:output_type -> sotto.v1.PutResponse
-	12, // 22: sotto.v1.Store.Get:output_type -> sotto.v1.GetResponse
-	14, // 23: sotto.v1.Store.Commit:output_type -> sotto.v1.CommitResponse
-	16, // 24: sotto.v1.Store.Drop:output_type -> sotto.v1.DropResponse
-	19, // 25: sotto.v1.Store.Scan:output_type -> sotto.v1.ScanResponse
-	19, // 26: sotto.v1.Store.Fetch:output_type -> sotto.v1.ScanResponse
-	21, // 27: sotto.v1.Store.Verify:output_type -> sotto.v1.VerifyResponse
-	23, // 28: sotto.v1.Store.Envelope:output_type -> sotto.v1.EnvelopeResponse
-	25, // 29: sotto.v1.Store.Deliver:output_type -> sotto.v1.DeliverResponse
-	2,  // 30: sotto.v1.Store.Waiting:output_type -> sotto.v1.ListResponse
-	27, // 31: sotto.v1.Store.Collect:output_type -> sotto.v1.CollectResponse
-	30, // 32: sotto.v1.Store.Discard:output_type -> sotto.v1.DiscardResponse
-	17, // [17:33] is the sub-list for method output_type
-	1,  // [1:17] is the sub-list for method input_type
+	31, // 17: sotto.v1.Sessions.Session:input_type -> sotto.v1.Frame
+	2,  // 18: sotto.v1.Store.List:output_type -> sotto.v1.ListResponse
+	4,  // 19: sotto.v1.Store.Begin:output_type -> sotto.v1.BeginResponse
+	6,  // 20: sotto.v1.Store.Renew:output_type -> sotto.v1.RenewResponse
+	8,  // 21: sotto.v1.Store.End:output_type -> sotto.v1.EndResponse
+	10, // 22: sotto.v1.Store.Put:output_type -> sotto.v1.PutResponse
+	12, // 23: sotto.v1.Store.Get:output_type -> sotto.v1.GetResponse
+	14, // 24: sotto.v1.Store.Commit:output_type -> sotto.v1.CommitResponse
+	16, // 25: sotto.v1.Store.Drop:output_type -> sotto.v1.DropResponse
+	19, // 26: sotto.v1.Store.Scan:output_type -> sotto.v1.ScanResponse
+	19, // 27: sotto.v1.Store.Fetch:output_type -> sotto.v1.ScanResponse
+	21, // 28: sotto.v1.Store.Verify:output_type -> sotto.v1.VerifyResponse
+	23, // 29: sotto.v1.Store.Envelope:output_type -> sotto.v1.EnvelopeResponse
+	25, // 30: sotto.v1.Store.Deliver:output_type -> sotto.v1.DeliverResponse
+	2,  // 31: sotto.v1.Store.Waiting:output_type -> sotto.v1.ListResponse
+	27, // 32: sotto.v1.Store.Collect:output_type -> sotto.v1.CollectResponse
+	30, // 33: sotto.v1.Store.Discard:output_type -> sotto.v1.DiscardResponse
+	31, // 34: sotto.v1.Sessions.Session:output_type -> sotto.v1.Frame
+	18, // [18:35] is the sub-list for method output_type
+	1,  // [1:18] is the sub-list for method input_type
 	1,  // [1:1] is the sub-list for extension type_name
 	1,  // [1:1] is the sub-list for extension extendee
 	0,  // [0:1] is the sub-list for field type_name
@@ -1873,9 +1925,9 @@ func file_internal_wire_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_wire_wire_proto_rawDesc), len(file_internal_wire_wire_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   31,
+			NumMessages:   32,
 			NumExtensions: 0,
-			NumServices:   1,
+			NumServices:   2,
 		},
 		GoTypes:           file_internal_wire_wire_proto_goTypes,
 		DependencyIndexes: file_internal_wire_wire_proto_depIdxs,

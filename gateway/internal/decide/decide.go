@@ -8,14 +8,12 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"sync"
 	"time"
-
-	"golang.org/x/time/rate"
 
 	"github.com/sottodb/sotto"
 	"github.com/sottodb/sotto/biometric"
 	"github.com/sottodb/sotto/gateway/internal/rest"
+	"github.com/sottodb/sotto/internal/quota"
 )
 
 // Prefix starts the path of every call. They check their own tokens.
@@ -35,14 +33,12 @@ type decider struct {
 	logger    *slog.Logger
 	// trusted reports the gateway's own token, which can read everything anyway.
 	trusted func(*http.Request) bool
-
-	mu     sync.Mutex
-	quotas map[string]*rate.Limiter // by a token's hash
+	quotas  quota.Ledger
 }
 
 // Handler serves the calls under Prefix.
 func Handler(db *sotto.DB, logger *slog.Logger, trusted func(*http.Request) bool) http.Handler {
-	d := &decider{galleries: newGalleries(db), logger: logger, trusted: trusted, quotas: map[string]*rate.Limiter{}}
+	d := &decider{galleries: newGalleries(db), logger: logger, trusted: trusted}
 	router := rest.NewRouter(logger)
 	router.Handle("POST "+Prefix+"{name}/verify", func(r *http.Request) (any, error) { return d.answer(r, false) })
 	router.Handle("POST "+Prefix+"{name}/identify", func(r *http.Request) (any, error) { return d.answer(r, true) })
@@ -121,20 +117,9 @@ func (d *decider) admit(r *http.Request, identify bool) (*sotto.Collection, erro
 		return nil, d.conceal(r, err)
 	case identify && !caller.Identify:
 		return nil, rest.Forbidden.Errorf("the token may only verify")
-	case !d.quota(caller).Allow():
+	case !d.quotas.Of(string(caller.Hash), caller.Quota).Take(1):
 		return nil, overQuota.Errorf("the token has used its %d decisions a day, and gets another every %v",
-			caller.Quota, (day / time.Duration(caller.Quota)).Round(time.Millisecond))
+			caller.Quota, (quota.Day / time.Duration(caller.Quota)).Round(time.Millisecond))
 	}
 	return c, nil
-}
-
-const day = 24 * time.Hour
-
-func (d *decider) quota(caller sotto.Caller) *rate.Limiter {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.quotas[string(caller.Hash)] == nil {
-		d.quotas[string(caller.Hash)] = rate.NewLimiter(rate.Limit(float64(caller.Quota)/day.Seconds()), caller.Quota)
-	}
-	return d.quotas[string(caller.Hash)]
 }
