@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"strings"
 
 	"github.com/sottodb/sotto/internal/input"
@@ -37,16 +38,34 @@ func (t *Tally) add(at *place, cell string) {
 // "label", or ends with one error that names its place. A row's Vector is valid
 // only until the next row.
 func (e *Encoder) Rows(t *input.Table) iter.Seq2[input.Row, error] {
-	return func(yield func(input.Row, error) bool) {
+	return eachRow(e, t, (*binding).encode)
+}
+
+// Values is a row before it is scaled, clamped or spread over features.
+type Values struct {
+	ID, Label string
+	// Cells has a value for each column of the schema: a number, or NaN if that is
+	// missing; a category's place among the column's, or -1 if it is unseen.
+	Cells []float64
+}
+
+// Values is Rows for those who need the cells. Each row has a slice of its own.
+func (e *Encoder) Values(t *input.Table) iter.Seq2[Values, error] {
+	return eachRow(e, t, (*binding).values)
+}
+
+func eachRow[Row any](e *Encoder, t *input.Table, read func(*binding, []string) (Row, error)) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		var none Row
 		b, err := e.bind(t)
 		if err != nil {
-			yield(input.Row{}, err)
+			yield(none, err)
 			return
 		}
 		for cells, err := range t.Rows() {
-			var row input.Row
+			row := none
 			if err == nil {
-				row, err = b.encode(cells)
+				row, err = read(b, cells)
 			}
 			if !yield(row, err) || err != nil {
 				return
@@ -105,14 +124,34 @@ func errNoLabel(cell string) error {
 func (b *binding) encode(cells []string) (input.Row, error) {
 	row := input.Row{Vector: b.vector}
 	for _, c := range b.columns {
-		if c.numeric == nil {
-			b.setCategory(c, cells[c.index])
-		} else if err := b.setNumber(c, cells[c.index]); err != nil {
-			return input.Row{}, c.wrap(err)
+		x, err := b.value(c, cells[c.index])
+		switch {
+		case err != nil:
+			return input.Row{}, err
+		case c.numeric != nil:
+			b.setNumber(c, x, cells[c.index])
+		default:
+			if clear(c.features); x >= 0 {
+				c.features[int(x)] = 1
+			}
 		}
 	}
 	err := identify(&row, cells, b.id, b.label, b.NeedID, b.NeedLabel)
 	return row, err
+}
+
+func (b *binding) values(cells []string) (v Values, err error) {
+	v.Cells = make([]float64, len(b.columns))
+	for i, c := range b.columns {
+		if v.Cells[i], err = b.value(c, cells[c.index]); err != nil {
+			return Values{}, err
+		}
+	}
+	var row input.Row
+	err = identify(&row, cells, b.id, b.label, b.NeedID, b.NeedLabel)
+	v.ID = row.ID
+	v.Label, _ = row.Metadata["label"].(string)
+	return v, err
 }
 
 // identify gives a row its id and label, from those columns that are not nil.
@@ -138,31 +177,41 @@ func identify(row *input.Row, cells []string, id, label *place, needID, needLabe
 	return nil
 }
 
-func (b *binding) setNumber(c boundColumn, cell string) (err error) {
-	x := c.numeric.Mean
-	if !isMissing(cell) {
-		if x, err = c.number(cell); err != nil {
-			return err
-		}
+// value reads one of Values.Cells.
+func (b *binding) value(c boundColumn, cell string) (float64, error) {
+	switch {
+	case c.numeric == nil:
+		return float64(b.categoryOf(c, cell)), nil
+	case isMissing(cell):
+		return math.NaN(), nil
 	}
-	clamped := min(max(x, c.numeric.Low), c.numeric.High)
-	if clamped != x {
-		b.Clamped.add(c.place, cell)
+	x, err := c.number(cell)
+	if err != nil {
+		return 0, c.wrap(err)
 	}
-	c.features[0] = c.numeric.feature(clamped)
-	return nil
+	return x, nil
 }
 
-func (b *binding) setCategory(c boundColumn, cell string) {
-	clear(c.features)
+func (b *binding) categoryOf(c boundColumn, cell string) int {
 	category := c.category(cell)
 	i, found := c.exact[category]
 	if !found { // "true" from Parquet is the "True" of a CSV file
 		i, found = c.loose[loose(category)]
 	}
-	if found && i >= 0 {
-		c.features[i] = 1
-	} else {
+	if !found || i < 0 {
 		b.Unseen.add(c.place, cell)
+		return -1
 	}
+	return i
+}
+
+func (b *binding) setNumber(c boundColumn, x float64, cell string) {
+	if math.IsNaN(x) {
+		x = c.numeric.Mean
+	}
+	if n := c.numeric; n.bounded() && (x < n.Low || x > n.High) {
+		x = min(max(x, n.Low), n.High)
+		b.Clamped.add(c.place, cell)
+	}
+	c.features[0] = c.numeric.feature(x)
 }

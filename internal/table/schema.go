@@ -49,15 +49,17 @@ type Column struct {
 	Categories []string `json:"categories,omitempty"` // sorted; "" is the missing value
 }
 
-// Numeric maps x to (x - Centre) / Unit, after clamping it between Low and High.
-// Mean stands in for a missing value.
+// Numeric maps x to (x - Centre) / Unit, after clamping it between Low and High
+// unless both are 0. Mean stands in for a missing value.
 type Numeric struct {
 	Mean   float64 `json:"mean"`
 	Centre float64 `json:"centre"`
 	Unit   float64 `json:"unit"`
-	Low    float64 `json:"low"`
-	High   float64 `json:"high"`
+	Low    float64 `json:"low,omitempty"`
+	High   float64 `json:"high,omitempty"`
 }
+
+func (n *Numeric) bounded() bool { return n.Low != 0 || n.High != 0 }
 
 func (n *Numeric) feature(x float64) float32 { return float32((x - n.Centre) / n.Unit) }
 
@@ -108,5 +110,6 @@ func (c Column) damaged() bool {
 		return len(c.Categories) == 0
 	}
 	finite := func(x float64) bool { return math.Abs(float64(n.feature(x))) <= math.MaxFloat32 }
-	return len(c.Categories) > 0 || n.Mean < n.Low || n.Mean > n.High || !finite(n.Low) || !finite(n.High)
+	return len(c.Categories) > 0 || !finite(n.Mean) ||
+		n.bounded() && (n.Mean < n.Low || n.Mean > n.High || !finite(n.Low) || !finite(n.High))
 }
