@@ -61,7 +61,7 @@ func Train(ctx context.Context, schema *table.Schema, rows []table.Values, o Opt
 	f := &model.File{Kind: o.Kind, Classes: s.classes, Schema: *schema}
 	switch {
 	case o.Kind.HasTrees():
-		f.Trees, err = growTrees(ctx, s, o)
+		f.Trees, err = growTrees(ctx, s, o, splitLimit(len(s.classes)))
 	case len(s.classes)*schema.Dim() > model.MaxWeights:
 		err = fmt.Errorf("%d classes of %d features make more than %d weights: leave out columns with many categories, or train a tree",
 			len(s.classes), schema.Dim(), model.MaxWeights)

@@ -23,10 +23,14 @@ type grove struct {
 	rooms     sync.Pool // of *[]key, for sortedKeys
 }
 
-func growTrees(ctx context.Context, s *sample, o Options) ([][]model.Node, error) {
-	const scoreBytes = 8 // so that many classes fill neither memory nor the file
-	g := &grove{sample: s, rankings: make([]ranking, len(s.columns)), maxDepth: o.MaxDepth}
-	g.maxSplits = int64(min(model.MaxSplits, model.MaxBytes/scoreBytes/len(s.classes)))
+// splitLimit is lower with many classes, whose leaves would fill memory and the file.
+func splitLimit(classes int) int64 {
+	const scoreBytes = 8
+	return int64(min(model.MaxSplits, model.MaxBytes/scoreBytes/classes))
+}
+
+func growTrees(ctx context.Context, s *sample, o Options, maxSplits int64) ([][]model.Node, error) {
+	g := &grove{sample: s, rankings: make([]ranking, len(s.columns)), maxDepth: o.MaxDepth, maxSplits: maxSplits}
 	g.rooms.New = func() any { return new(make([]key, 2*len(s.rows))) }
 	err := parallel.Run(ctx, len(s.columns), func(_ context.Context, i int) error {
 		g.rankings[i] = rankColumn(s, i)
