@@ -38,7 +38,7 @@ func (s *Session) Read(p []byte) (int, error) {
 	s.reads.Add(1)
 	defer s.reads.Add(1)
 	n, err := s.pipe.Read(p)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		s.hungUp.Store(true)
 		return n, err
 	}

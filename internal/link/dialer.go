@@ -75,18 +75,6 @@ func (c ownedConn) Close() error {
 	return c.Conn.Close()
 }
 
-// A duplexClient ends a call with its context, which net/http stops watching while
-// it has a response and waits for more of the request.
-type duplexClient struct{ withToken }
-
-func (c duplexClient) Do(req *http.Request) (*http.Response, error) {
-	res, err := c.withToken.Do(req)
-	if err == nil {
-		context.AfterFunc(req.Context(), func() { _ = res.Body.Close() })
-	}
-	return res, err
-}
-
 // Dial opens a session, which lasts until it is closed or ctx ends. It does not
 // wait for the server, so a refusal comes from a Read, a Write or Close.
 //

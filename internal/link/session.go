@@ -74,14 +74,16 @@ func (s *session) explain(err error) error {
 	}
 	s.settled.Store(true)
 	switch {
-	case err == io.EOF:
+	case errors.Is(err, io.EOF):
 		return err
 	case s.ctx.Err() != nil:
 		return context.Cause(s.ctx)
 	}
-	// Connect calls a lost connection internal, as if the service had a bug.
-	if e, ok := errors.AsType[*connect.Error](err); ok && !e.IsRemote() && (e.Code() == connect.CodeInternal || e.Code() == connect.CodeUnknown) {
-		err = connect.Errorf(connect.CodeUnavailable, "the session broke off: %s", e.Message()).WithCause(err)
+	if e, ok := errors.AsType[*connect.Error](err); ok && !e.IsRemote() {
+		switch e.Code() {
+		case connect.CodeInternal, connect.CodeUnknown, connect.CodeCanceled: // Connect's names for a lost connection
+			err = connect.Errorf(connect.CodeUnavailable, "the session broke off: %s", e.Message()).WithCause(err)
+		}
 	}
 	return peerError{sessionPeer, err}
 }

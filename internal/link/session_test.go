@@ -149,7 +149,9 @@ func TestCancellingFreesBothSides(t *testing.T) {
 		if err := block(s); !errors.Is(err, context.Canceled) {
 			t.Errorf("the client got %v", err)
 		}
-		<-ended
+		if err := <-ended; !errors.Is(err, context.Canceled) {
+			t.Errorf("the server got %v", err)
+		}
 		h.wantLog("INFO", "code=canceled")
 
 		h = host(t, server.Config{RequestTimeout: 200 * time.Millisecond}, run)

@@ -36,8 +36,10 @@ const (
 	MaxVerifyObjects = 256
 	// MaxParcelBytes leaves room for one person's templates, wrapped to every recipient.
 	MaxParcelBytes = 512 << 10
-	// MaxInboxParcels may wait for one collection, and MaxPageParcels travel at once.
-	MaxInboxParcels, MaxPageParcels = 10_000, 1000
+	// MaxInboxParcels may wait for one collection.
+	MaxInboxParcels = 10_000
+	// MaxPageParcels travel at once.
+	MaxPageParcels = 1000
 
 	// LeaseTerm is how long a lease lasts without a renewal.
 	LeaseTerm = 2 * time.Minute
