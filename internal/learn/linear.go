@@ -23,9 +23,9 @@ const (
 
 // A regression is the mean logistic loss of a sample, with an L2 penalty on all but the biases.
 //
-// Its variables are the weights of each class, followed by its bias. They apply to numeric
-// features that are shifted and stretched to a like curvature. That leaves the optimum where
-// it is, and lets the search reach it on columns that are not scaled.
+// Its variables are the weights of each class, followed by its bias. They apply to features
+// that are centred, and stretched to a like curvature. That leaves the optimum where it is,
+// and shortens the search, above all on columns that are not scaled.
 type regression struct {
 	*sample
 	pinned         int       // 1 if the first class keeps a score of 0, as it does of two
@@ -33,6 +33,7 @@ type regression struct {
 	penalty        float64
 
 	at, gradient []float64 // the last evaluation
+	plain        []float64 // the same point, for the features as they are
 	loss         float64
 	parts        [][]float64 // a gradient for each
 }
@@ -53,11 +54,12 @@ func fitLinear(ctx context.Context, s *sample, strength float64, f *model.File) 
 	if result == nil {
 		return fmt.Errorf("fitting the weights: %w", err)
 	}
+	r.moveTo(result.X)
 	f.Bias, f.Weights = make([]float64, len(s.classes)), matrix(len(s.classes), s.dim)
 	for class := r.pinned; class < len(s.classes); class++ {
-		x := r.ofClass(result.X, class)
-		floats.MulTo(f.Weights[class], x[:s.dim], r.stretch)
-		f.Bias[class] = x[s.dim] - floats.Dot(f.Weights[class], r.shift)
+		plain := r.ofClass(r.plain, class)
+		copy(f.Weights[class], plain)
+		f.Bias[class] = plain[s.dim]
 	}
 	return context.Cause(ctx)
 }
@@ -71,16 +73,40 @@ func newRegression(ctx context.Context, s *sample, strength float64) (*regressio
 	r.gradient = make([]float64, (len(s.classes)-r.pinned)*(s.dim+1))
 	r.parts = matrix(min(maxParts, 1+len(s.rows)/minPartRows), len(r.gradient))
 	return r, parallel.Run(ctx, len(s.columns), func(_ context.Context, i int) error {
-		c := s.columns[i]
-		for category := range c.Categories {
-			r.stretch[c.first+category] = 1 / math.Sqrt(1+r.penalty)
-		}
-		if c.Numeric != nil {
-			all, _ := s.measure(i)
-			r.shift[c.first], r.stretch[c.first] = all.mean, 1/math.Sqrt(all.variance()+r.penalty)
-		}
+		r.balance(i)
 		return nil
 	})
+}
+
+// balance sets the shift and the stretch of a column's features.
+func (r *regression) balance(column int) {
+	c, variance := r.columns[column], 0.0
+	shifts := r.shift[c.first:][:max(1, len(c.Categories))]
+	if c.Numeric != nil {
+		all, _ := r.measure(column)
+		shifts[0], variance = all.mean, all.variance()
+	} else {
+		for i := range r.rows {
+			if category := int(r.rows[i].Cells[column]); category >= 0 {
+				shifts[category] += 1 / float64(len(r.rows))
+			}
+		}
+		for _, share := range shifts {
+			variance = max(variance, share*(1-share))
+		}
+	}
+	// With one stretch for all categories, no step changes their sum, which only the penalty would mend.
+	for i := range shifts {
+		r.stretch[c.first+i] = 1 / math.Sqrt(variance+r.penalty)
+	}
+}
+
+func (r *regression) moveTo(x []float64) {
+	r.at, r.plain = append(r.at[:0], x...), append(r.plain[:0], x...)
+	for plain := range slices.Chunk(r.plain, r.dim+1) {
+		floats.Mul(plain[:r.dim], r.stretch)
+		plain[r.dim] -= floats.Dot(plain[:r.dim], r.shift)
+	}
 }
 
 func (r *regression) ofClass(variables []float64, class int) []float64 {
@@ -92,7 +118,7 @@ func (r *regression) evaluate(ctx context.Context, x []float64) {
 	if slices.Equal(x, r.at) {
 		return
 	}
-	r.at = append(r.at[:0], x...)
+	r.moveTo(x)
 	losses := make([]float64, len(r.parts))
 	parallel.Each(len(r.parts), func(i int) {
 		if ctx.Err() == nil {
@@ -106,16 +132,15 @@ func (r *regression) evaluate(ctx context.Context, x []float64) {
 		floats.AddScaled(r.gradient, share, part)
 	}
 	for class := r.pinned; class < len(r.classes); class++ {
-		weights, gradient := r.ofClass(x, class), r.ofClass(r.gradient, class)
-		for i, stretch := range r.stretch {
-			pull := r.penalty * stretch * stretch * weights[i]
-			r.loss += pull * weights[i] / 2
-			gradient[i] += pull
+		weights, gradient := r.ofClass(r.plain, class), r.ofClass(r.gradient, class)
+		for i, weight := range weights[:r.dim] {
+			r.loss += r.penalty * weight * weight / 2
+			gradient[i] = r.stretch[i] * (gradient[i] + r.penalty*weight - r.shift[i]*gradient[r.dim])
 		}
 	}
 }
 
-// sumRows returns the loss of some rows, and overwrites gradient with its gradient.
+// sumRows returns the loss of some rows, and overwrites gradient with that of the plain variables.
 func (r *regression) sumRows(from, to int, gradient []float64) (loss float64) {
 	clear(gradient)
 	var terms []term
@@ -124,7 +149,7 @@ func (r *regression) sumRows(from, to int, gradient []float64) (loss float64) {
 		terms = r.appendTerms(terms[:0], r.rows[i].Cells)
 		scores[0] = 0
 		for class := r.pinned; class < len(scores); class++ {
-			weights, score := r.ofClass(r.at, class), 0.0
+			weights, score := r.ofClass(r.plain, class), 0.0
 			for _, t := range terms {
 				score += weights[t.feature] * t.value
 			}
@@ -150,9 +175,9 @@ type term struct {
 func (r *regression) appendTerms(terms []term, cells []float64) []term {
 	for i, cell := range cells {
 		if c := &r.columns[i]; c.Numeric != nil {
-			terms = append(terms, term{c.first, (c.feature(cell) - r.shift[c.first]) * r.stretch[c.first]})
+			terms = append(terms, term{c.first, c.feature(cell)})
 		} else if cell >= 0 {
-			terms = append(terms, term{c.first + int(cell), r.stretch[c.first]})
+			terms = append(terms, term{c.first + int(cell), 1})
 		}
 	}
 	return append(terms, term{r.dim, 1})
