@@ -58,6 +58,7 @@ var suites = []struct {
 	{"identify", (*bench).identify},
 	{"reduction", (*bench).reduction},
 	{"stages", (*bench).stages},
+	{"paillier", (*bench).paillier},
 }
 
 func main() {

@@ -9,7 +9,7 @@ const (
 )
 
 // A Comb raises one base to many exponents, by Lim and Lee's method. It takes a
-// little longer to build than one [Modulus.Exp], and is then six times as fast.
+// little longer to build than one [Modulus.Exp], and is then five times as fast.
 // It is safe for concurrent use.
 type Comb struct {
 	m *Modulus

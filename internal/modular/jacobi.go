@@ -7,10 +7,14 @@ const roundSteps = 31
 
 // Jacobi returns the Jacobi symbol of x over m: 0 if they share a factor, else 1
 // or −1. For a prime m it is 1 just if x is a nonzero square.
-//
-// It follows Pornin's optimised binary GCD, in which each round takes at least
-// roundSteps bits off the two numbers together, until one is zero.
-func (m *Modulus) Jacobi(x Residue) int {
+func (m *Modulus) Jacobi(x Residue) int { return m.jacobi(x, false) }
+
+// JacobiVarTime is a faster [Modulus.Jacobi] that leaks both x and m.
+func (m *Modulus) JacobiVarTime(x Residue) int { return m.jacobi(x, true) }
+
+// jacobi follows Pornin's optimised binary GCD, in which each round takes at
+// least roundSteps bits off the two numbers together, until one is zero.
+func (m *Modulus) jacobi(x Residue, public bool) int {
 	// R is a square, so x·R has the symbol of x.
 	words := m.words()
 	a, b := Nat(x).resized(words), m.value.resized(words)
@@ -18,6 +22,14 @@ func (m *Modulus) Jacobi(x Residue) int {
 	// The answer is the symbol of a over b, negated if bit 1 of flips is set.
 	var flips uint64
 	for range ceilDiv(2*m.bits-1, roundSteps) {
+		if public {
+			used := len(a.trimmed())
+			if used == 0 {
+				break
+			}
+			used = max(used, len(b.trimmed()))
+			a, b, nextA, nextB = a[:used], b[:used], nextA[:used], nextB[:used]
+		}
 		toA, toB, flipped := planRound(a, b)
 		toB.apply(nextB, a, b)
 		// −1 has the symbol −1 if b is 3 modulo 4.

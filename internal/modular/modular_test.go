@@ -136,8 +136,9 @@ func expectJacobi(t *testing.T, m *Modulus, x *big.Int) {
 	t.Helper()
 	n := toBig(m.Nat())
 	x = new(big.Int).Mod(x, n)
-	if got, want := m.Jacobi(Residue(FromBytes(x.Bytes()).resized(len(m.value)))), big.Jacobi(x, n); got != want {
-		t.Fatalf("%x over %x: got %d, want %d", x, n, got, want)
+	residue, want := Residue(FromBytes(x.Bytes()).resized(len(m.value))), big.Jacobi(x, n)
+	if secret, public := m.Jacobi(residue), m.JacobiVarTime(residue); secret != want || public != want {
+		t.Fatalf("%x over %x: got %d and %d, want %d", x, n, secret, public, want)
 	}
 }
 

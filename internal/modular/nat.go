@@ -1,9 +1,9 @@
 // Package modular is arithmetic on large secret numbers, modulo an odd one that
 // may be secret too.
 //
-// No branch or address depends on a number's value. What may leak is how many
-// words each number has, the bit length of a modulus, and whether a parser
-// refused its input.
+// No branch or address depends on a number's value, except in functions named
+// VarTime. What may leak is how many words each number has, the bit length of a
+// modulus, and whether a parser refused its input.
 //
 // Exported functions never change their arguments, so numbers can be shared.
 // Lengths that do not fit together are a bug in the caller, and panic.

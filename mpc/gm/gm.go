@@ -63,7 +63,7 @@ func (k *PublicKey) Parse(b []byte) (Ciphertext, error) {
 
 func parseResidue(n *modular.Modulus, b []byte) (modular.Residue, error) {
 	x, err := n.Parse(b)
-	if err == nil && n.Jacobi(x) != 1 {
+	if err == nil && n.JacobiVarTime(x) != 1 {
 		return nil, errors.New("its Jacobi symbol is not 1")
 	}
 	return x, err

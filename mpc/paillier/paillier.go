@@ -31,7 +31,7 @@ type Ciphertext struct{ value modular.Residue }
 func (k *PublicKey) Capacity() int { return k.n.Bits() - 1 }
 
 // Encrypt encrypts a number in little-endian words, with fresh randomness.
-// A key's first call also builds a table, which takes as long as six more.
+// A key's first call also builds a table, which takes as long as five more.
 func (k *PublicKey) Encrypt(plain []uint64) Ciphertext {
 	return k.hide(plain, k.powersOfH().Exp(modular.Random(k.exponentBits())))
 }
@@ -84,8 +84,9 @@ func (k *PublicKey) parseUnit(b []byte) (modular.Residue, error) {
 	return x, err
 }
 
+// isUnit leaks x, which must be public.
 func (k *PublicKey) isUnit(x modular.Residue) bool {
-	return k.n.Jacobi(k.n.Reduce(k.square.Lift(x))) != 0
+	return k.n.JacobiVarTime(k.n.Reduce(k.square.Lift(x))) != 0
 }
 
 func describe(what string, err error) error {
