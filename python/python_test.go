@@ -3,6 +3,7 @@ package python_test
 
 import (
 	"io/fs"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -17,7 +18,7 @@ sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))`
 
 var modules = []string{
 	"build", "chromadb", "hatchling", "langchain_chroma", "langchain_tests",
-	"llama_index.vector_stores.chroma", "pip", "pytest", "pytest_asyncio", "sklearn",
+	"llama_index.vector_stores.chroma", "pandas", "pip", "pytest", "pytest_asyncio", "sklearn",
 }
 
 func run(t *testing.T, program string, args ...string) string {
@@ -63,6 +64,9 @@ func TestPython(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			if name == "javascript" && exec.Command("node", "-e", "require.resolve('chromadb')").Run() != nil {
 				t.Skip("needs node, with chromadb on NODE_PATH")
+			}
+			if _, err := os.Stat("../../shared/data"); name == "export_sets" && err != nil {
+				t.Skip("needs the test sets in ../shared/data")
 			}
 			t.Parallel()
 			t.Log(run(t, filepath.Join(environment, "bin", "python"), "-m", "pytest", "--quiet", "--basetemp", t.TempDir(), file))
