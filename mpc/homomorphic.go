@@ -64,9 +64,14 @@ func (h Homomorphic[C]) Seal(s Shape, right Numbers) []byte {
 	return encode(h.Mine, s.Count*len(s.Widths)*k.parts, func(i int) C { return h.Mine.Encrypt(k.pack(right, i)) })
 }
 
+// SealedSize returns the bytes that Seal would under a key.
+func (h Homomorphic[C]) SealedSize(key PublicKey[C], s Shape) int {
+	return s.Count * len(s.Widths) * h.packing(key, s).parts * key.Size()
+}
+
 // ReadSealed reads and checks what the other party's Seal returned.
 func (h Homomorphic[C]) ReadSealed(r io.Reader, s Shape) ([]C, error) {
-	return decode(r, h.Theirs, s.Count*len(s.Widths)*h.packing(h.Theirs, s).parts)
+	return decode(r, h.Theirs, h.SealedSize(h.Theirs, s)/h.Theirs.Size())
 }
 
 // DotSealed is [Party.Dot] for right matrices that the left party already has sealed. The

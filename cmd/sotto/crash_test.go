@@ -40,15 +40,15 @@ func TestCrash(t *testing.T) {
 	}
 }
 
-// A model maps each id to the number of the write that last stored it.
-type model map[string]int
+// Contents map each id to the number of the write that last stored it.
+type contents map[string]int
 
 // A write is a command, and what the collection must hold if it is applied.
 type write struct {
 	kind  string
 	args  []string
 	stdin string
-	after model
+	after contents
 }
 
 type crashTest struct {
@@ -56,14 +56,14 @@ type crashTest struct {
 	store      string
 	env        []string
 	collection *sotto.Collection // reads the folder, from this process
-	model      model
+	expected   contents
 	// lasts estimates how long each kind of write takes, to spread kills over all of it.
 	lasts map[string]time.Duration
 }
 
 func newCrashTest(t *testing.T) *crashTest {
 	home := t.TempDir()
-	c := &crashTest{T: t, store: filepath.Join(home, "store"), model: model{}, lasts: map[string]time.Duration{}}
+	c := &crashTest{T: t, store: filepath.Join(home, "store"), expected: contents{}, lasts: map[string]time.Duration{}}
 	keyFile := filepath.Join(home, "key")
 	c.env = append(homeIn(home), "SOTTO_KEY="+keyFile, "SOTTO_TOKEN="+testToken)
 	command(c.env, "keygen").succeed(t)
@@ -100,12 +100,12 @@ func (c *crashTest) run(attempt func(*crashTest, write) *process, kills int) {
 		}
 
 		found := c.read()
-		isBefore, isAfter := maps.Equal(found, c.model), maps.Equal(found, w.after)
+		isBefore, isAfter := maps.Equal(found, c.expected), maps.Equal(found, w.after)
 		if !isAfter && (client.exitCode() == 0 || !isBefore) {
 			c.Fatalf("write %d (%s) exited with %d and left %d records, for %d before and %d after: %s",
-				number, w.kind, client.exitCode(), len(found), len(c.model), len(w.after), &client.stderr)
+				number, w.kind, client.exitCode(), len(found), len(c.expected), len(w.after), &client.stderr)
 		}
-		if c.model = found; left == nil {
+		if c.expected = found; left == nil {
 			continue
 		}
 		total++
@@ -126,7 +126,7 @@ var writeKinds = []string{"small add", "bulk add", "delete", "compact"}
 
 // plan draws ids from a small range, so that writes overlap and the collection stays small.
 func (c *crashTest) plan(number int) write {
-	w := write{kind: writeKinds[rand.N(len(writeKinds))], after: maps.Clone(c.model)}
+	w := write{kind: writeKinds[rand.N(len(writeKinds))], after: maps.Clone(c.expected)}
 	ids := rand.Perm(1400)
 	switch w.kind {
 	case "compact":
@@ -153,10 +153,10 @@ func (c *crashTest) plan(number int) write {
 }
 
 // read checks the collection, and that each record's parts come from one write.
-func (c *crashTest) read() model {
+func (c *crashTest) read() contents {
 	_, err := c.collection.Check(c.Context())
 	c.must(err)
-	found := model{}
+	found := contents{}
 	for r, err := range c.collection.Export(c.Context()) {
 		c.must(err)
 		number := int(r.Vector[1])

@@ -55,26 +55,38 @@ rows, labels, neighbours nor predictions.`,
 	}
 	options, file, asJSON := knnFlags(cmd), a.queryFlags(cmd), jsonFlag(cmd)
 	cmd.RunE = a.onCollection(func(ctx context.Context, c *sotto.Collection, args []string) error {
-		line := struct {
-			Row        int `json:"row"`
-			Prediction any `json:"prediction"`
-		}{Row: -1}
+		out := predictionPrinter{a.console, *asJSON, 0}
 		file.path = args[1]
 		return a.eachPrediction(ctx, c, *options, *file, func(row input.Row, p knn.Prediction) error {
-			line.Row++
-			if line.Prediction = p.Label; options.Regress {
-				line.Prediction, p.Label = p.Value, strconv.FormatFloat(p.Value, 'g', 8, 64)
+			if options.Regress {
+				return out.print(row.ID, p.Value, strconv.FormatFloat(p.Value, 'g', 8, 64))
 			}
-			if *asJSON {
-				return a.printJSON(line)
-			}
-			// Lines are printed as they come, so the columns have a fixed width.
-			if line.Row == 0 {
-				a.print("%-8s  %s", "ROW", "PREDICTION")
-			}
-			a.print("%-8s  %s", row.ID, p.Label)
-			return nil
+			return out.print(row.ID, p.Label, p.Label)
 		})
 	})
 	return cmd
+}
+
+// A predictionPrinter numbers the rows that it prints.
+type predictionPrinter struct {
+	console *console
+	asJSON  bool
+	row     int
+}
+
+// print writes a prediction's value in JSON, or its text in a table.
+func (p *predictionPrinter) print(id string, value any, text string) error {
+	defer func() { p.row++ }()
+	if p.asJSON {
+		return p.console.printJSON(struct {
+			Row        int `json:"row"`
+			Prediction any `json:"prediction"`
+		}{p.row, value})
+	}
+	// Lines are printed as they come, so the columns have a fixed width.
+	if p.row == 0 {
+		p.console.print("%-8s  %s", "ROW", "PREDICTION")
+	}
+	p.console.print("%-8s  %s", id, text)
+	return nil
 }

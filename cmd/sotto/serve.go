@@ -26,7 +26,9 @@ the folder, which is made on first use.`,
 	var config server.Config
 	address := listenFlags(cmd, "127.0.0.1:7400", &config.CertFile, &config.KeyFile)
 	a.onData(cmd, func(ctx context.Context, store *server.Store, _ []string) error {
-		return a.serve(ctx, store, *address, config)
+		return a.serve(store, *address, config, func(listener net.Listener, config server.Config) error {
+			return store.Serve(ctx, listener, config)
+		})
 	})
 	return cmd
 }
@@ -39,7 +41,8 @@ func listenFlags(cmd *cobra.Command, address string, certFile, keyFile *string) 
 	return &address
 }
 
-func (a *app) serve(ctx context.Context, store *server.Store, address string, config server.Config) (err error) {
+// serve completes config with a token from store, and calls run on a listener.
+func (a *app) serve(store *server.Store, address string, config server.Config, run func(net.Listener, server.Config) error) (err error) {
 	config.Token, config.AllowPlainHTTP = accessToken(), a.allowPlainHTTP
 	config.Logger = slog.New(slog.NewTextHandler(a.messages, nil))
 	if config.Token == "" {
@@ -54,7 +57,7 @@ func (a *app) serve(ctx context.Context, store *server.Store, address string, co
 		return err
 	}
 	defer collectRarely()()
-	return store.Serve(ctx, listener, config)
+	return run(listener, config)
 }
 
 // listen returns a listener that prints its URL.

@@ -21,6 +21,8 @@ func (a *app) store() string {
 
 func isURL(store string) bool { return strings.Contains(store, "://") }
 
+var errNoToken = errors.New("a server needs an access token: set SOTTO_TOKEN")
+
 // accessToken drops the newline that a token read from a file may bring.
 func accessToken() string { return strings.TrimSpace(os.Getenv("SOTTO_TOKEN")) }
 
@@ -32,9 +34,9 @@ func (a *app) withDB(key *sotto.Key, use func(*sotto.DB) error) (err error) {
 	}
 	if isURL(a.store()) {
 		if options.Token == "" {
-			return errors.New("a server needs an access token: set SOTTO_TOKEN")
+			return errNoToken
 		}
-		if options.RootCAs, err = readAuthorities(cmp.Or(a.caFlag, os.Getenv("SOTTO_CA"))); err != nil {
+		if options.RootCAs, err = a.authorities(); err != nil {
 			return err
 		}
 	}
@@ -81,8 +83,9 @@ func (a *app) onCollection(work func(ctx context.Context, c *sotto.Collection, a
 	})
 }
 
-// readAuthorities returns nil, for the system's, if no file is named.
-func readAuthorities(caFile string) (*x509.CertPool, error) {
+// authorities returns nil, for the system's, if no file is named.
+func (a *app) authorities() (*x509.CertPool, error) {
+	caFile := cmp.Or(a.caFlag, os.Getenv("SOTTO_CA"))
 	if caFile == "" {
 		return nil, nil
 	}

@@ -40,14 +40,19 @@ func shapesSchema(o table.Options) bool {
 func (a *app) fit(ctx context.Context, o table.Options, settings *sotto.Settings, tables []*input.Table) (*table.Schema, error) {
 	settings.Metric = cmp.Or(settings.Metric, sotto.L2)
 	o.KeepOrigin = settings.Metric != sotto.L2
-	schema, notes, err := table.Fit(ctx, o, tables...)
+	schema, err := a.fitSchema(ctx, o, tables)
 	if err != nil {
 		return nil, err
 	}
+	settings.Encoder, err = json.Marshal(encoding{schema})
+	return schema, err
+}
+
+func (a *app) fitSchema(ctx context.Context, o table.Options, tables []*input.Table) (*table.Schema, error) {
+	schema, notes, err := table.Fit(ctx, o, tables...)
 	for _, note := range notes {
 		a.say("%s", note)
 	}
-	settings.Encoder, err = json.Marshal(encoding{schema})
 	return schema, err
 }
 

@@ -198,7 +198,7 @@ func (f *fit) schema() (*Schema, error) {
 	s := &Schema{Label: f.Label, ID: f.ID, Scale: f.Scale}
 	for _, p := range f.features {
 		if p.overflowed() {
-			return nil, fmt.Errorf("column %.80q has too many categories (over %d, or over %d MiB): leave it out with --ignore", p.name, maxFeatures, maxCategoryBytes>>20)
+			return nil, fmt.Errorf("column %.80q has too many categories (over %d, or over %d MiB): leave it out with --ignore", p.name, MaxFeatures, maxCategoryBytes>>20)
 		}
 		c := Column{Name: p.name, Categories: p.sortedCategories()}
 		if p.words == 0 {
@@ -207,10 +207,10 @@ func (f *fit) schema() (*Schema, error) {
 		s.Columns, f.notes = append(s.Columns, c), append(f.notes, p.lookalikes()...)
 	}
 	f.notes = append(f.notes, f.label.lookalikes()...)
-	if s.Dim() > maxFeatures {
+	if s.Dim() > MaxFeatures {
 		most := slices.MaxFunc(s.Columns, func(a, b Column) int { return a.features() - b.features() })
 		return nil, fmt.Errorf("the table makes %d features, and the limit is %d: leave out columns with --ignore (%.80q makes %d)",
-			s.Dim(), maxFeatures, most.Name, most.features())
+			s.Dim(), MaxFeatures, most.Name, most.features())
 	}
 	return s, nil
 }

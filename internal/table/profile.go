@@ -85,7 +85,7 @@ func (p *profile) checkKind() error {
 }
 
 func (p *profile) overflowed() bool {
-	return len(p.categories) > maxFeatures || p.bytes > maxCategoryBytes
+	return len(p.categories) > MaxFeatures || p.bytes > maxCategoryBytes
 }
 
 // collect is the second pass, for a column of words. It returns the bytes newly kept.

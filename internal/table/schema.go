@@ -13,7 +13,8 @@ import (
 
 const (
 	schemaVersion = 1
-	maxFeatures   = 8192
+	// MaxFeatures bounds the length of a row's vector.
+	MaxFeatures = 8192
 )
 
 // A Scale says what is done to numeric columns.
@@ -97,7 +98,7 @@ func (s *Schema) UnmarshalJSON(data []byte) error {
 	}
 	read := Schema(v.plainSchema)
 	if _, err := ParseScale(string(read.Scale)); err != nil || v.Version != schemaVersion ||
-		read.Dim() < 1 || read.Dim() > maxFeatures || slices.ContainsFunc(read.Columns, Column.damaged) {
+		read.Dim() < 1 || read.Dim() > MaxFeatures || slices.ContainsFunc(read.Columns, Column.damaged) {
 		return errors.New("the table's schema is damaged")
 	}
 	*s = read
