@@ -71,7 +71,7 @@ func (c *Collection) Enrol(ctx context.Context, people ...Person) (sent int, _ e
 		// The random bits tell apart two enrolments of one millisecond.
 		const random = 1<<20 - 1
 		stamp := time.Now().UnixNano()&^random | int64(binary.LittleEndian.Uint32(seal.Random(4)))&random
-		parcel, err := seal.SealParcel(&format.Enrolment{
+		parcel, err := seal.NewParcel(&format.Enrolment{
 			Collection: envelope.Id, Epoch: envelope.Epoch, Stamp: stamp,
 			Label: p.Label, Dimension: uint32(len(p.Templates[0])), Values: slices.Concat(p.Templates...),
 		}, c.db.user, envelope.Recipients)

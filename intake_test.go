@@ -151,7 +151,7 @@ func TestParcelsThatAreRefused(t *testing.T) {
 	forge := func(change func(*format.Enrolment)) []byte {
 		e := &format.Enrolment{Collection: owner.last.Load().scheme.Keys.Id, Stamp: time.Now().UnixNano(), Label: "x", Dimension: 4, Values: []float32{1, 2, 3, 4}}
 		change(e)
-		return need(seal.SealParcel(e, device.db.user, []string{s.key.Recipient()}))(t)
+		return need(seal.NewParcel(e, device.db.user, []string{s.key.Recipient()}))(t)
 	}
 	flipped := slices.Clone(sound)
 	flipped[len(flipped)-1] ^= 1
@@ -160,7 +160,7 @@ func TestParcelsThatAreRefused(t *testing.T) {
 		want   string
 	}{
 		{[]byte("junk"), "damaged or forged"}, {flipped, "damaged or forged"},
-		{need(seal.SealParcel(new(format.Enrolment), device.db.user, []string{device.db.user.Recipient()}))(t), "damaged or forged"},
+		{need(seal.NewParcel(new(format.Enrolment), device.db.user, []string{device.db.user.Recipient()}))(t), "damaged or forged"},
 		{forge(func(e *format.Enrolment) { e.Collection = seal.Random(16) }), "another collection"},
 		{forge(func(e *format.Enrolment) { e.Stamp = math.MaxInt64 }), "clock"},
 		{forge(func(e *format.Enrolment) { e.Dimension = 2 }), "has 2 dimensions"},
@@ -252,7 +252,7 @@ func TestRacingKeyHoldersEnrolEachPersonOnce(t *testing.T) {
 
 func FuzzOpenParcel(f *testing.F) {
 	key := need(NewKey())(f)
-	sound := need(seal.SealParcel(&format.Enrolment{Label: "p1"}, key.identity, []string{key.Recipient()}))(f)
+	sound := need(seal.NewParcel(&format.Enrolment{Label: "p1"}, key.identity, []string{key.Recipient()}))(f)
 	f.Add(sound)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if e, device, err := seal.OpenParcel(data, key.identity); err == nil && (e.Label != "p1" || device != key.Fingerprint()) {

@@ -20,15 +20,15 @@ func TestSuitesOfMadeUpDataRunAtASmallSize(t *testing.T) {
 	check(os.Mkdir(filepath.Join(folder, "digits"), 0o700))
 	writeTable(filepath.Join(folder, "digits/digits.csv"))
 	o := options{
-		only: []string{"384", "documents", "newcomer", "knn", "input", "gateway", "verify", "identify", "stages"}, shrink: 250,
+		only: []string{"384", "documents", "newcomer", "knn", "input", "gateway", "verify", "identify", "stages", "paillier"}, shrink: 250,
 		parent: folder, data: folder, plot: filepath.Join(folder, "sweeps.png"),
 	}
 	var out strings.Builder
 	if err := run(t.Context(), &out, o); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	if verdicts := strings.Count(out.String(), ": at "); verdicts != 22 {
-		t.Errorf("%d figures have targets, want 22:\n%s", verdicts, &out)
+	if verdicts := strings.Count(out.String(), ": at "); verdicts != 23 {
+		t.Errorf("%d figures have targets, want 23:\n%s", verdicts, &out)
 	}
 	if perfect := strings.Count(out.String(), "20 of 20 right"); perfect != len(classifierNames) {
 		t.Errorf("%d classifiers told two distant classes apart, want all:\n%s", perfect, &out)
@@ -66,7 +66,7 @@ func TestSuitesOnTestSetsRunAtASmallSize(t *testing.T) {
 
 func needPeers(t *testing.T) {
 	const find = "import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))"
-	if exec.Command("python3", "-c", find, "chromadb", "faiss", "onnxruntime", "pyarrow", "sentence_transformers", "sklearn", "tenseal").Run() != nil {
+	if exec.Command("python3", "-c", find, "chromadb", "faiss", "gmpy2", "onnxruntime", "phe", "pyarrow", "sentence_transformers", "sklearn", "tenseal").Run() != nil {
 		t.Skip("needs python3 with the packages in requirements.txt")
 	}
 }

@@ -28,7 +28,8 @@ def main() -> None:
     def encode(paths: list[str], threads: int) -> torch.Tensor:
         torch.set_num_threads(threads)
         with torch.inference_mode():
-            pixels = processor([Image.open(p) for p in paths], return_tensors="pt")
+            pictures: list[Image.Image] = [Image.open(p) for p in paths]
+            pixels = processor(pictures, return_tensors="pt")
             return torch.nn.functional.normalize(model(**pixels).pooler_output)
 
     def batches(n: int) -> list[int]:

@@ -39,7 +39,7 @@ func compileTrees(form Form, f *model.File) *trees {
 		size = padded(max(8, len(all[0].splits), len(all[0].leaves)-1))
 	}
 	t := newTrees(form, padded(len(all)), size)
-	t.nodes, t.cut = f.Trees, append(all, make([]piece, t.pieces-len(all))...)
+	t.nodes, t.cut = f.Trees, slices.Concat(all, make([]piece, t.pieces-len(all)))
 
 	reach := 0.0 // over the number of trees, lest it overflow
 	for _, nodes := range f.Trees {

@@ -52,7 +52,7 @@ func (s *session) hold(header []byte) { s.held = append(s.held, header...) }
 func (s *session) Write(b []byte) (int, error) {
 	message := b
 	if len(s.held) > 0 {
-		message, s.held = append(s.held, b...), nil
+		message, s.held = slices.Concat(s.held, b), nil
 	}
 	s.waiting = true
 	s.pool.sent.Add(int64(len(message)))

@@ -23,9 +23,9 @@ const (
 // ErrBadParcel reports one that is not an enrolment signed by the key that it names.
 var ErrBadParcel = errors.New("the parcel is damaged or forged")
 
-// SealParcel signs an enrolment, and encrypts it to recipients. Its size shows the
+// NewParcel signs an enrolment, and encrypts it to recipients. Its size shows the
 // number of values to a power of two, and nothing of the label or the device.
-func SealParcel(e *format.Enrolment, device *identity.Identity, recipients []string) ([]byte, error) {
+func NewParcel(e *format.Enrolment, device *identity.Identity, recipients []string) ([]byte, error) {
 	encoded, err := proto.Marshal(e)
 	if err != nil {
 		return nil, err

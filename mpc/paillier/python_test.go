@@ -20,7 +20,7 @@ func TestPythonPaillierInteroperates(t *testing.T) {
 	if err := python.Start(); err != nil {
 		t.Fatal(err)
 	}
-	defer python.Wait()
+	defer func() { _ = python.Wait() }()
 	defer requests.Close()
 	ask := func(request ...any) *big.Int {
 		answer := new(big.Int)
