@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -12,10 +11,7 @@ import (
 	"net/http"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sottodb/sotto/internal/link"
-	"github.com/sottodb/sotto/internal/model"
 	"github.com/sottodb/sotto/mpc"
 	"github.com/sottodb/sotto/mpc/paillier"
 )
@@ -85,7 +81,7 @@ func (c *Client) describe(channel io.ReadWriter) error {
 	if err != nil {
 		return err
 	}
-	described, err := readBlob(channel, model.MaxBytes)
+	described, err := readBlob(channel, maxTermsBytes)
 	if err != nil {
 		return err
 	}
@@ -133,44 +129,3 @@ func (c *Client) Form() Form { return c.terms.Form }
 
 // Left returns the rows that the token's quota had room for at Dial.
 func (c *Client) Left() int { return c.left }
-
-// Classify returns the class of each row. It sends nothing unless every row passes
-// [Form.Check]. Rows that are asked together share their round trips.
-func (c *Client) Classify(ctx context.Context, rows ...Row) ([]string, error) {
-	if err := c.terms.checkAll(rows); err != nil {
-		return nil, err
-	}
-	size, classes := c.terms.batchRows(c.circuit), make([]int, len(rows))
-	// The parties take turns, so a second session fills each one's waits. It also costs a setup.
-	batches, ctx := errgroup.WithContext(ctx)
-	batches.SetLimit(min(4, 1+len(rows)/size/4))
-	for first := 0; first < len(rows); first += size {
-		batches.Go(func() error {
-			found, err := c.ask(ctx, rows[first:min(first+size, len(rows))])
-			copy(classes[first:], found)
-			return err
-		})
-	}
-	if err := batches.Wait(); err != nil {
-		return nil, err
-	}
-	return c.terms.labels(classes), nil
-}
-
-func (c *Client) ask(ctx context.Context, rows []Row) (classes []int, err error) {
-	err = c.withSession(ctx, func(s *session) (err error) {
-		if s.party == nil {
-			s.hold(append([]byte{begin}, c.digest...))
-			if s.party, err = c.terms.connect(mpc.Client, s, c.keys); err != nil {
-				return err
-			}
-		}
-		s.hold(binary.BigEndian.AppendUint64(nil, uint64(len(rows))))
-		classes, err = c.circuit.classify(s.party, rows)
-		return err
-	})
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		err = fmt.Errorf("the server stopped in the middle of the protocol: %w", err)
-	}
-	return classes, err
-}

@@ -63,7 +63,16 @@ func (f Form) Check(row Row) error {
 			return fmt.Errorf("column %.80q: %w", c.Name, err)
 		}
 	}
+	// A small number is negligible beside others. Alone, its rounding could decide the class.
+	const smallest = step / tolerance
+	if size := max(slices.Max(row), -slices.Min(row)); size > 0 && size < smallest && !f.hasTrees() && f.allNumeric() {
+		return fmt.Errorf("every number is within ±%.2g, too small for a %s model", smallest, f.Kind)
+	}
 	return nil
+}
+
+func (f Form) allNumeric() bool {
+	return !slices.ContainsFunc(f.Columns, func(c Column) bool { return !c.numeric() })
 }
 
 func (f Form) checkValue(c Column, x float64) error {

@@ -51,11 +51,12 @@ func (m *Model) Split(keyBits int) (hosted, release []byte, err error) {
 	if size := (sealing{}).SealedSize(key, w.shape(1)); size > maxHostedBytes {
 		return nil, nil, fmt.Errorf("the encrypted model would take %d MiB, and the limit is %d", size>>20, maxHostedBytes>>20)
 	}
-	table := sealing{Mine: key}.Seal(w.shape(1), w.table)
-	if hosted, err = json.Marshal(half{Format: hostedFormat, Version: halfVersion, Table: table}); err != nil {
+	var table bytes.Buffer
+	_ = sealing{Mine: key}.Seal(&table, w.shape(1), w.table) // A buffer never fails.
+	if hosted, err = json.Marshal(half{Format: hostedFormat, Version: halfVersion, Table: table.Bytes()}); err != nil {
 		return nil, nil, err
 	}
-	release, err = json.Marshal(half{Format: releaseFormat, Version: halfVersion, Form: &m.terms.Form, Key: key.Secret(), Hosted: digest(table)})
+	release, err = json.Marshal(half{Format: releaseFormat, Version: halfVersion, Form: &m.terms.Form, Key: key.Secret(), Hosted: digest(table.Bytes())})
 	return hosted, release, err
 }
 
@@ -77,8 +78,7 @@ func parseHalf(file []byte) (h half, err error) {
 }
 
 func (h half) host(_ context.Context, s *server.Session) error {
-	_, err := s.Write(appendBlob(nil, h.Table))
-	return err
+	return writeBlob(s, h.Table)
 }
 
 // releaser returns a model that decrypts masked scores in place of multiplying.

@@ -35,8 +35,11 @@ func Parse(file []byte) (*Model, error) {
 	}
 	m := &Model{terms: terms{Form: formOf(f)}}
 	if f.Kind.HasTrees() {
-		w := compileTrees(m.terms.Form, f)
-		m.terms.Pieces, m.terms.Splits, m.circuit = w.pieces, w.splits, w
+		t, err := compileTrees(m.terms.Form, f)
+		if err != nil {
+			return nil, err
+		}
+		m.terms.Pieces, m.terms.Splits, m.circuit = t.pieces, t.splits, t
 		return m, nil
 	}
 	w := newWeighted(m.terms.Form)

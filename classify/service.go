@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -57,7 +56,9 @@ func NewService(file []byte, o ServiceOptions) (server.Service, error) {
 	default:
 		return service, fmt.Errorf("unknown scheme %.40q: use %s or %s", o.Scheme, Transfer, Paillier)
 	}
-	w.described, err = json.Marshal(w.terms)
+	if w.described, err = json.Marshal(w.terms); len(w.described) > maxTermsBytes {
+		err = fmt.Errorf("the names of the classes, columns and categories take more than %d MiB", maxTermsBytes>>20)
+	}
 	w.digest, service.Run = digest(w.described), w.run
 	return service, err
 }
@@ -75,7 +76,9 @@ func (o *owner) run(_ context.Context, s *server.Session) error {
 	switch {
 	case err != nil:
 	case request[0] == describe:
-		_, err = s.Write(appendBlob(binary.BigEndian.AppendUint64(nil, uint64(s.Left())), o.described))
+		if err = writeCount(s, s.Left()); err == nil {
+			err = writeBlob(s, o.described)
+		}
 	case request[0] == begin:
 		err = o.classify(s)
 	default:

@@ -2,6 +2,8 @@ package classify
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -82,20 +84,29 @@ func (s *session) close() {
 	s.abort(nil)
 }
 
-// withSession lends use a session, which ctx can cut off only meanwhile.
-func (p *sessions) withSession(ctx context.Context, use func(*session) error) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	s, err := p.take()
-	if err != nil {
-		return err
-	}
+// during lets ctx cut the session off while use runs. After an error, the session is closed.
+func (s *session) during(ctx context.Context, use func() error) error {
 	stop := context.AfterFunc(ctx, func() { s.abort(context.Cause(ctx)) })
-	err = use(s)
-	if !stop() || err != nil || time.Since(s.opened) > lifetime {
+	err := use()
+	if !stop() {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
 		s.close()
-		return err
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("the server stopped in the middle of the protocol: %w", err)
+	}
+	return err
+}
+
+func (s *session) old() bool { return time.Since(s.opened) > lifetime }
+
+// keep gives a session back, for the next call to take.
+func (p *sessions) keep(s *session) {
+	if s.old() {
+		s.close()
+		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -105,7 +116,6 @@ func (p *sessions) withSession(ctx context.Context, use func(*session) error) er
 			s.close()
 		}
 	})
-	return nil
 }
 
 func (p *sessions) take() (*session, error) {

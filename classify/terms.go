@@ -44,8 +44,12 @@ type terms struct {
 	Hosted []byte `json:"hosted,omitempty"`
 }
 
-// maxPieces is above what the largest forest needs.
-const maxPieces = 1 << 14
+const (
+	// maxPieces is above what the largest forest needs.
+	maxPieces = 1 << 14
+	// maxTermsBytes leaves 400 bytes for each name in the widest model.
+	maxTermsBytes = 4 << 20
+)
 
 func parseTerms(encoded []byte) (t terms, err error) {
 	if err := json.Unmarshal(encoded, &t); err != nil {
@@ -90,12 +94,18 @@ func (t terms) batchRows(c circuit) int {
 // transferBytes is what choosing costs, before the payload.
 const transferBytes = 16
 
-func compareTraffic(bits int) int { return 5 * (bits - 1) * (transferBytes + 1) }
+func compareTraffic(bits int) int { return 3 * (bits - 1) * (transferBytes + 1) }
 
 func argmaxTraffic(k, bits int) int { return k*k*(transferBytes+bits/8) + (k-1)*compareTraffic(bits) }
 
-func appendBlob(message, blob []byte) []byte {
-	return append(binary.BigEndian.AppendUint64(message, uint64(len(blob))), blob...)
+func writeCount(w io.Writer, n int) error { return binary.Write(w, binary.BigEndian, uint64(n)) }
+
+func writeBlob(w io.Writer, blob []byte) error {
+	err := writeCount(w, len(blob))
+	if err == nil {
+		_, err = w.Write(blob)
+	}
+	return err
 }
 
 // readBlob takes memory only for what arrives.

@@ -9,12 +9,8 @@ import (
 	"github.com/sottodb/sotto/mpc"
 )
 
-const (
-	// turnBits holds a count of wrong turns, up to model.MaxDepth, and a sign.
-	turnBits = 8
-	// piecesAtOnce bounds the memory of a large forest.
-	piecesAtOnce = 16
-)
+// turnBits holds a count of wrong turns, up to model.MaxDepth, and a sign.
+const turnBits = 8
 
 // trees is a tree or a forest. Every split is tested, the wrong turns to every leaf are
 // counted, and the leaves with none add their values. That is Bost's polynomial in the
@@ -31,10 +27,7 @@ type trees struct {
 	keyBits        int   // for an input, and a sign
 	values         mpc.Table
 
-	// The rest is the owner's.
-	nodes [][]model.Node
-	cut   []piece
-	shift int // a forest's scores are multiplied by 2^shift
+	*forest // the owner's
 }
 
 func newTrees(f Form, pieces, splits int) *trees {
@@ -56,12 +49,12 @@ func (t *trees) classify(p *mpc.Party, rows []Row) ([]int, error) {
 	if p.Side() == mpc.Client {
 		inputs = t.inputsOf(rows)
 	}
-	sums := mpc.Zeros(t.values.Bits, len(rows)*t.values.Columns)
-	for first := 0; first < t.pieces && p.Err() == nil; first += piecesAtOnce {
-		pieces := min(piecesAtOnce, t.pieces-first)
+	sums, most := mpc.Zeros(t.values.Bits, len(rows)*t.values.Columns), t.piecesAtOnce()
+	for first := 0; first < t.pieces && p.Err() == nil; first += most {
+		pieces := min(most, t.pieces-first)
 		var o tables
 		if p.Side() == mpc.Owner {
-			o = t.tablesOf(t.cut[first:][:pieces])
+			o = t.tablesOf(first, pieces)
 		}
 		values := t.walk(p, len(rows), pieces, inputs, o)
 		for piece := range pieces {
@@ -84,6 +77,9 @@ func (t *trees) classify(p *mpc.Party, rows []Row) ([]int, error) {
 	return classes, nil
 }
 
+// piecesAtOnce bounds the memory of a large or wide forest.
+func (t *trees) piecesAtOnce() int { return min(16, max(1, 1<<20/(t.splits*t.inputs))) }
+
 // walk returns shares of what each row gets from each piece. The client passes inputs,
 // and the owner o.
 func (t *trees) walk(p *mpc.Party, rows, pieces int, inputs mpc.Numbers, o tables) mpc.Numbers {
@@ -101,7 +97,7 @@ func (t *trees) walk(p *mpc.Party, rows, pieces int, inputs mpc.Numbers, o table
 	chosen = chosen.Gather(rows*splits, func(i int) int { return i%splits*rows + i/splits })
 	above := p.Less(forEachRow(o.thresholds, t.keyBits, splits), chosen)
 
-	wrong := p.Lookup(mpc.Table{Rows: t.splits, Columns: t.values.Rows, Bits: turnBits}, above, o.paths)
+	wrong := p.Lookup(mpc.Table{Rows: t.splits, Columns: t.values.Rows, Bits: turnBits}, above, o.steps)
 	wrong = wrong.Add(forEachRow(o.detours, turnBits, leaves))
 	reached := p.Less(wrong, p.Input(mpc.Owner, mpc.Of(turnBits, slices.Repeat([]int64{1}, wrong.Len())...)))
 	return p.Lookup(t.values, reached, o.values)
@@ -135,7 +131,7 @@ func orderKey(x float64) uint64 {
 
 func (t *trees) predict(row Row) int {
 	sums := make([]int64, t.values.Columns)
-	for _, nodes := range t.nodes {
+	for tree, nodes := range t.nodes {
 		n := &nodes[0]
 		for !n.IsLeaf() {
 			x, next := row[n.Column], n.No
@@ -146,7 +142,7 @@ func (t *trees) predict(row Row) int {
 			n = &nodes[next]
 		}
 		for column := range sums {
-			sums[column] += t.value(n, column)
+			sums[column] += t.value(tree, n, column)
 		}
 	}
 	if t.lone {

@@ -14,7 +14,7 @@ import (
 const (
 	wholeBits, fractionBits = 43, 52
 	numberBits              = 1 + wholeBits + fractionBits
-	largest                 = float64(1 << wholeBits)
+	largest, step           = float64(1 << wholeBits), 1.0 / (1 << fractionBits)
 )
 
 // weighted is a linear or Bayes model. A row becomes a vector of integers: 1; for each

@@ -12,10 +12,6 @@ import (
 	"github.com/sottodb/sotto/mpc"
 )
 
-// tolerance is the most that rounding a number, or its weight, may move a score, as a
-// part of the score's own scale. It is the precision of float32.
-const tolerance = 0x1p-24
-
 // A term adds weight · (x - centre)^degree to a score, for a number x as the table has it.
 type term struct {
 	degree         int
@@ -56,53 +52,74 @@ func scoreOf(f *model.File, class int) score {
 	return s
 }
 
-// reach bounds the score of any row that Form.Check passes. fixed bounds the part of it
-// that no number moves.
-func (s score) reach() (whole, fixed float64) {
+// reach bounds the score of any row that Form.Check passes.
+func (s score) reach() (reach float64) {
 	for _, c := range s.constants {
-		fixed += math.Abs(c)
+		reach += math.Abs(c)
 	}
 	for i, weights := range s.categories {
 		if len(weights) > 0 {
-			fixed += max(slices.Max(weights), -slices.Min(weights))
+			reach += max(slices.Max(weights), -slices.Min(weights))
 		}
 		for _, t := range s.terms[i] {
-			whole += math.Abs(t.weight) * math.Pow(2*largest, float64(t.degree))
+			reach += math.Abs(t.weight) * math.Pow(2*largest, float64(t.degree))
 		}
 	}
-	return whole + fixed, fixed
+	return reach
 }
 
-// compile returns the owner's table. Each parameter is rounded once, and the rest is exact,
-// so scores that are equal by symmetry stay equal.
+// parameters returns what each part of the score adds for a usual row.
+func (s score) parameters() []float64 {
+	all := slices.Concat(s.constants, slices.Concat(s.categories...))
+	for _, t := range slices.Concat(s.terms...) {
+		all = append(all, t.weight*math.Pow(t.spread, float64(t.degree)))
+	}
+	return all
+}
+
+// slip bounds how far rounding moves the score of a usual row, and names the greatest cause.
+func (s score) slip(columns []table.Column, shift int) (total float64, cause error) {
+	const uneven = "has parameters that are too large beside the others"
+	unit, worst := math.Ldexp(1, -shift), 0.0
+	add := func(amount float64, column int, why string) {
+		if total += amount; amount > worst {
+			worst, cause = amount, fmt.Errorf("column %.80q %s", columns[column].Name, why)
+		}
+	}
+	for _, c := range s.constants {
+		total += unit + floatStep*math.Abs(c)
+	}
+	worst, cause = total, errors.New("it "+uneven)
+	for i, weights := range s.categories {
+		if len(weights) > 0 {
+			add(unit+floatStep*max(slices.Max(weights), -slices.Min(weights)), i, uneven)
+		}
+		for _, t := range s.terms[i] {
+			degree, weight := float64(t.degree), math.Abs(t.weight)
+			add(floatStep*weight*math.Pow(t.spread, degree), i, uneven)
+			// Both the number and its centre are cut to a step.
+			add(2*step*degree*weight*math.Pow(t.spread, degree-1), i, "turns on differences near the step of a number, 2e-16: give it in smaller units")
+			add(unit*math.Pow(t.spread/step, degree), i, "is too wide beside the narrowest column: give it in larger units")
+		}
+	}
+	return total, cause
+}
+
+// compile returns the owner's table. Each parameter is rounded once, and the rest is exact.
 func (w *weighted) compile(f *model.File) (mpc.Numbers, error) {
 	scores := make([]score, len(f.Classes))
-	var reach, scale float64
 	for class := range scores {
 		scores[class] = scoreOf(f, class)
-		whole, fixed := scores[class].reach()
-		reach, scale = max(reach, whole), max(scale, fixed, 1)
 	}
-	if !(reach <= math.MaxFloat64) {
-		return mpc.Numbers{}, errors.New("its scores overflow")
+	shift, slip, err := w.precision(scores, f.Schema.Columns)
+	if err != nil {
+		return mpc.Numbers{}, err
 	}
-	// Scores are multiplied by 2^shift: as much as lets none wrap around.
-	_, exponent := math.Frexp(reach)
-	shift, leads := w.bits-headroom(len(scores))-exponent, len(scores)-1
-
-	table := mpc.Zeros(w.bits, len(w.widths)*leads)
-	var first []*big.Int
-	for class, s := range scores {
-		for i, c := range f.Schema.Columns {
-			if err := checkTerms(s.terms[i], c.Numeric, shift, scale); err != nil {
-				return mpc.Numbers{}, fmt.Errorf("column %.80q %w", c.Name, err)
-			}
-		}
-		entries := w.entries(s, f.Schema.Columns, shift)
-		if class == 0 {
-			first = entries
-			continue
-		}
+	leads := len(scores) - 1
+	table, first := mpc.Zeros(w.bits, len(w.widths)*leads), w.entries(scores[0], f.Schema.Columns, shift)
+	for class := 1; class < len(scores); class++ {
+		entries := w.entries(scores[class], f.Schema.Columns, shift)
+		entries[0].Sub(entries[0], scaled(float64(class)*margin(slip), shift))
 		for j, entry := range entries {
 			table.Set(j*leads+class-1, entry.Sub(entry, first[j]))
 		}
@@ -110,19 +127,31 @@ func (w *weighted) compile(f *model.File) (mpc.Numbers, error) {
 	return table, nil
 }
 
-func checkTerms(terms []term, n *table.Numeric, shift int, scale float64) error {
-	for _, t := range terms {
-		degree, allowed := float64(t.degree), tolerance*scale
-		switch {
-		case !(max(math.Abs(t.centre), math.Abs(n.Mean)) < largest):
-			return fmt.Errorf("has values beyond ±%.2g: give it in larger units", largest)
-		case math.Ldexp(degree*math.Abs(t.weight)*math.Pow(t.spread, degree-1), -fractionBits) > allowed:
-			return fmt.Errorf("turns on differences near %.1g, the step of a number: give it in smaller units", math.Ldexp(1, -fractionBits))
-		case math.Ldexp(math.Pow(t.spread, degree), t.degree*fractionBits-shift) > allowed:
-			return errors.New("is too wide beside the narrowest column: give it in larger units")
+// precision chooses to multiply scores by 2^shift: as much as lets none wrap around.
+func (w *weighted) precision(scores []score, columns []table.Column) (shift int, slip float64, err error) {
+	reach, parameters := 0.0, []float64{}
+	for _, s := range scores {
+		reach, parameters = max(reach, s.reach()), append(parameters, s.parameters()...)
+		for i, terms := range s.terms {
+			if slices.ContainsFunc(terms, func(t term) bool { return !(max(math.Abs(t.centre), math.Abs(columns[i].Numeric.Mean)) < largest) }) {
+				return 0, 0, fmt.Errorf("column %.80q has values beyond ±%.2g: give it in larger units", columns[i].Name, largest)
+			}
 		}
 	}
-	return nil
+	if !(reach <= math.MaxFloat64) {
+		return 0, 0, errors.New("its scores overflow")
+	}
+	_, exponent := math.Frexp(reach)
+	shift = w.bits - headroom(len(scores)) - exponent
+	for _, s := range scores {
+		if own, cause := s.slip(columns, shift); !(own <= slip) {
+			slip, err = own, cause
+		}
+	}
+	if tolerates(slip, len(scores), parameters) {
+		return shift, slip, nil
+	}
+	return 0, 0, err
 }
 
 // entries returns what each of a row's inputs adds to one score.

@@ -30,16 +30,24 @@ func (p *Party) Negative(x Numbers) Numbers {
 // joinPlaces treats each two neighbouring places as one. An odd one stays the highest.
 func (p *Party) joinPlaces(makes, passes Numbers, n, places int) (Numbers, Numbers) {
 	size := places / 2 * n
-	every := func(x Numbers, first int) Numbers {
-		z := Zeros(1, size)
-		for pair := range places / 2 {
-			copy(z.words[pair*n:][:n], x.words[(2*pair+first)*n:])
+	// What the high place passes on multiplies both what the low one makes and passes.
+	through, low := Zeros(1, size), Zeros(1, 2*size)
+	for pair := range places / 2 {
+		copy(through.words[pair*n:][:n], passes.words[(2*pair+1)*n:])
+		for i := range n {
+			low.words[2*(pair*n+i)], low.words[2*(pair*n+i)+1] = makes.words[2*pair*n+i], passes.words[2*pair*n+i]
 		}
-		return z
 	}
-	const low, high = 0, 1
-	through := every(passes, high)
-	both := p.Multiply(through.Join(through), every(makes, low).Join(every(passes, low)))
-	return every(makes, high).Add(both.Slice(0, size)).Join(makes.Slice(2*size, places*n)),
-		both.Slice(size, 2*size).Join(passes.Slice(2*size, places*n))
+	s := Shape{Left: Client, Count: size, Rows: 1, Columns: 2, Widths: []int{1}, Bits: 1}
+	both := p.Apply(s, through, low)
+	s.Left = Owner
+	both = both.Add(p.Apply(s, through, low))
+
+	made, passed := Zeros(1, size), Zeros(1, size)
+	for pair := range places / 2 {
+		for i, high := range makes.words[(2*pair+1)*n:][:n] {
+			made.words[pair*n+i], passed.words[pair*n+i] = high^both.words[2*(pair*n+i)], both.words[2*(pair*n+i)+1]
+		}
+	}
+	return made.Join(makes.Slice(2*size, places*n)), passed.Join(passes.Slice(2*size, places*n))
 }

@@ -44,7 +44,7 @@ type Homomorphic[C any] struct {
 // Dot implements Scheme.
 func (h Homomorphic[C]) Dot(p *Party, s Shape, mine Numbers) (Numbers, error) {
 	if p.side != s.Left {
-		if _, err := p.channel.Write(h.Seal(s, mine)); err != nil {
+		if err := h.Seal(p.channel, s, mine); err != nil {
 			return Numbers{}, err
 		}
 		return h.open(p, s)
@@ -56,20 +56,20 @@ func (h Homomorphic[C]) Dot(p *Party, s Shape, mine Numbers) (Numbers, error) {
 	return h.evaluate(p, s, mine, right)
 }
 
-// Seal encrypts right matrices under Mine. They serve any number of Rows, and can be
+// Seal writes right matrices, encrypted under Mine. They serve any number of Rows, and can be
 // left with a third party.
-func (h Homomorphic[C]) Seal(s Shape, right Numbers) []byte {
+func (h Homomorphic[C]) Seal(w io.Writer, s Shape, right Numbers) error {
 	s.checkRight(right)
 	k := h.packing(h.Mine, s)
-	return encode(h.Mine, s.Count*len(s.Widths)*k.parts, func(i int) C { return h.Mine.Encrypt(k.pack(right, i)) })
+	return encode(w, h.Mine, s.Count*len(s.Widths)*k.parts, func(i int) C { return h.Mine.Encrypt(k.pack(right, i)) })
 }
 
-// SealedSize returns the bytes that Seal would under a key.
+// SealedSize returns the bytes that Seal would write under a key.
 func (h Homomorphic[C]) SealedSize(key PublicKey[C], s Shape) int {
 	return s.Count * len(s.Widths) * h.packing(key, s).parts * key.Size()
 }
 
-// ReadSealed reads and checks what the other party's Seal returned.
+// ReadSealed reads and checks what the other party's Seal wrote.
 func (h Homomorphic[C]) ReadSealed(r io.Reader, s Shape) ([]C, error) {
 	return decode(r, h.Theirs, h.SealedSize(h.Theirs, s)/h.Theirs.Size())
 }
@@ -89,7 +89,7 @@ func (h Homomorphic[C]) DotSealed(p *Party, s Shape, left Numbers, sealed []C) N
 func (h Homomorphic[C]) evaluate(p *Party, s Shape, left Numbers, right []C) (Numbers, error) {
 	k, inner := h.packing(h.Theirs, s), len(s.Widths)
 	masks := p.randomNumbers(k.maskBits, s.lines()*s.Columns)
-	_, err := p.channel.Write(encode(h.Theirs, s.lines()*k.parts, func(i int) C {
+	err := encode(p.channel, h.Theirs, s.lines()*k.parts, func(i int) C {
 		line, part := i/k.parts, i%k.parts
 		terms, weights := make([]C, inner), make([][]uint64, inner)
 		for j := range inner {
@@ -97,7 +97,7 @@ func (h Homomorphic[C]) evaluate(p *Party, s Shape, left Numbers, right []C) (Nu
 		}
 		// The masks' fresh randomness also hides the weights from the key's holder.
 		return h.Theirs.Add(h.Theirs.Dot(terms, s.Widths, weights), h.Theirs.Encrypt(k.pack(masks, i)))
-	}))
+	})
 	low := Zeros(s.Bits, masks.Len())
 	for i := range masks.Len() {
 		low.SetWords(i, masks.at(i)...)
@@ -151,11 +151,19 @@ func (k packing) unpack(x Numbers, i int, plain []uint64) {
 	}
 }
 
-// encode computes n ciphertexts on all cores.
-func encode[C any](key PublicKey[C], n int, compute func(i int) C) []byte {
-	message := make([]byte, n*key.Size())
-	parallel.Each(n, func(i int) { copy(message[i*key.Size():], key.Append(nil, compute(i))) })
-	return message
+// encode computes n ciphertexts on all cores. It writes a few at a time, so that it stops
+// soon after the other party has left.
+func encode[C any](w io.Writer, key PublicKey[C], n int, compute func(i int) C) error {
+	const most = 128
+	message := make([]byte, min(n, most)*key.Size())
+	for first := 0; first < n; first += most {
+		count := min(most, n-first)
+		parallel.Each(count, func(i int) { copy(message[i*key.Size():], key.Append(nil, compute(first+i))) })
+		if _, err := w.Write(message[:count*key.Size()]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func decode[C any](r io.Reader, key PublicKey[C], n int) ([]C, error) {

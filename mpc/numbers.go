@@ -30,9 +30,11 @@ func Zeros(bits, n int) Numbers {
 func Of(bits int, values ...int64) Numbers {
 	x := Zeros(bits, len(values))
 	for i, v := range values {
-		x.SetInt64(i, v)
+		for w := range x.size {
+			x.words[i*x.size+w], v = uint64(v), v>>63
+		}
 	}
-	return x
+	return x.reduce()
 }
 
 func wordsFor(bits int) int { return (bits + 63) / 64 }
