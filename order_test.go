@@ -24,7 +24,7 @@ func TestAFirstEditBesideAMergeKeepsItsPlace(t *testing.T) {
 func TestARecordIsNotNumberedAsOneThatItsWriteDeletes(t *testing.T) {
 	ctx, c := t.Context(), newSite(t).collection(t)
 	added := need(c.Write(ctx, Settings{}, func(yield func(Change, error) bool) {
-		_ = yield(Change{Record{ID: "0"}, true}, nil) && yield(Change{Record: Record{Vector: []float32{1}}}, nil)
+		_ = yield(Change{Record{ID: "0"}, true}, nil) && yield(Change{Vector: []float32{1}}, nil)
 	}))(t)
 	if count := need(c.Count(ctx, nil))(t); count != 1 {
 		t.Errorf("%+v left %d records", added, count)

@@ -34,7 +34,7 @@ func TestEditsLookAlikeWhicheverIDsExist(t *testing.T) {
 		"update a document":     edit(ExistingIDs, Edit{Document: &document}),
 		"upsert, keep document": edit(AllIDs, Edit{Vector: vector}),
 		"delete": func(c *Collection, ids []string) error {
-			_, err := c.DeleteSelected(ctx, Selection{Subset: Subset{IDs: ids}})
+			_, err := c.DeleteSelected(ctx, Selection{IDs: ids})
 			return err
 		},
 	} {

@@ -77,7 +77,7 @@ func TestALoadedEncoderIsTheSealedOne(t *testing.T) {
 	bert, dino := saved(t, "bert", toy.BERT(toy.Small, 1)), saved(t, "dino", toy.DINO(toy.Small, 1))
 	for _, spec := range []Spec{
 		{Name: bert}, {Name: bert, INT8: true, QueryPrefix: "q "}, {Name: dino}, {Name: "Histogram"},
-		{Name: LSI}, {Name: Autoencoder, INT8: true, Training: Training{Width: 16, Depth: 2, Loss: "mse", Dropout: new(0.0), Epochs: 2}},
+		{Name: LSI}, {Name: Autoencoder, INT8: true, Width: 16, Depth: 2, Loss: "mse", Dropout: new(0.0), Epochs: 2},
 	} {
 		ctx := t.Context()
 		made := need(New(ctx, spec, nil))(t)

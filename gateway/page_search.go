@@ -108,7 +108,7 @@ func storedVector(ctx context.Context, c *warm.Collection, id string) (_ []float
 	if err != nil {
 		return nil, "", err
 	}
-	records, err := c.Select(ctx, sotto.Selection{Subset: sotto.Subset{IDs: []string{id}}, Vectors: true})
+	records, err := c.Select(ctx, sotto.Selection{IDs: []string{id}, Vectors: true})
 	if err != nil {
 		return nil, "", err
 	} else if len(records) == 0 {

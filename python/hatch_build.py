@@ -22,7 +22,7 @@ def go(module: Path, *args: str, **variables: str) -> str:
     program = shutil.which("go")
     if program is None:
         raise SystemExit(
-            "Building sottodb needs Go 1.26 or later, and `go` is not on PATH. "
+            "Building sottodb needs Go 1.27 or later, and `go` is not on PATH. "
             "Install Go, or install a wheel that was built on a machine with Go."
         )
     done = subprocess.run(

@@ -39,7 +39,7 @@ func (s rowSource) Items(ctx context.Context) corpus.Items {
 				yield(corpus.Item{}, err)
 				return
 			}
-			if !yield(corpus.Item{Change: sotto.Change{Record: sotto.Record(row)}, At: s.Position()}, nil) {
+			if !yield(corpus.Item{Record: sotto.Record(row), At: s.Position()}, nil) {
 				return
 			}
 		}

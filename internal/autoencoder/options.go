@@ -79,17 +79,17 @@ type recipe struct {
 
 var (
 	defaultRecipe = recipe{
-		Options: Options{Vocabulary: 28_000, Width: 256, Depth: 1, Loss: BCE, Dropout: 0.5, Epochs: 12, Patience: 3, Sample: 20_000},
-		stem:    true, weights: lexical.OddsWeights, outputs: 2048, batch: 256,
+		Vocabulary: 28_000, Width: 256, Depth: 1, Loss: BCE, Dropout: 0.5, Epochs: 12, Patience: 3, Sample: 20_000,
+		stem: true, weights: lexical.OddsWeights, outputs: 2048, batch: 256,
 		rate: 0.03, outputRate: 0.5, reconstruction: 0.01,
 	}
 	paperRecipe = recipe{
-		Options: Options{Paper: true, Vocabulary: 10_000, Width: 128, Depth: 1, Loss: BCE, Dropout: 0.1, Epochs: 100, Patience: 5, Sample: 20_000},
+		Paper: true, Vocabulary: 10_000, Width: 128, Depth: 1, Loss: BCE, Dropout: 0.1, Epochs: 100, Patience: 5, Sample: 20_000,
 		weights: lexical.SmoothWeights, batch: 64,
 		rate: 0.01, outputRate: 0.01, reconstruction: 1,
 	}
 	lsiRecipe = recipe{
-		Options: Options{Vocabulary: 50_000, Width: 128, Depth: 1, Loss: BCE, Sample: 20_000},
+		Vocabulary: 50_000, Width: 128, Depth: 1, Loss: BCE, Sample: 20_000,
 		weights: lexical.SmoothWeights,
 	}
 )

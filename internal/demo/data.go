@@ -29,7 +29,7 @@ func (d *demo) encodeNotes(ctx context.Context) (err error) {
 			d.records = append(d.records, sotto.Record{ID: fmt.Sprintf("patient-%02d", len(texts)), Metadata: map[string]any{"ward": ward}, Document: text})
 		}
 	}
-	if d.encoder, err = encode.New(ctx, encode.Spec{Name: encode.Autoencoder, Training: encode.Training{Width: dimension}}, nil); err != nil {
+	if d.encoder, err = encode.New(ctx, encode.Spec{Name: encode.Autoencoder, Width: dimension}, nil); err != nil {
 		return err
 	}
 	if err := d.encoder.Train(ctx, texts); err != nil {

@@ -41,7 +41,7 @@ func TestCompare(t *testing.T) {
 		{ID: "far", Vector: []float32{0, 1}, Document: "far"},
 	}
 	hit := func(id string, score float64) sotto.Hit {
-		return sotto.Hit{Record: sotto.Record{ID: id, Document: id}, Score: score}
+		return sotto.Hit{ID: id, Document: id, Score: score}
 	}
 	for name, test := range map[string]struct {
 		hits []sotto.Hit
@@ -54,7 +54,7 @@ func TestCompare(t *testing.T) {
 		"one missed":       {[]sotto.Hit{hit("best", 1), hit("far", 0)}, "place 2"},
 		"wrong score":      {[]sotto.Hit{hit("best", 0.999), hit("tied", 1)}, "best scores"},
 		"no score":         {[]sotto.Hit{hit("best", math.NaN()), hit("tied", 1)}, "best scores"},
-		"wrong document":   {[]sotto.Hit{hit("best", 1), {Record: sotto.Record{ID: "tied"}, Score: 1}}, "another document"},
+		"wrong document":   {[]sotto.Hit{hit("best", 1), {ID: "tied", Score: 1}}, "another document"},
 	} {
 		_, _, err := compare(sotto.Query{Vector: []float32{1, 0}, K: 2, Documents: true}, test.hits, candidates)
 		if (err == nil) != (test.want == "") || err != nil && !strings.Contains(err.Error(), test.want) {

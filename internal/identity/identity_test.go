@@ -29,9 +29,9 @@ func rsaKey() *rsa.PrivateKey {
 	p, q := above(7, 1021, 309), above(3, 1022, 1037)
 	totient := new(big.Int).Mul(above(7, 1021, 308), above(3, 1022, 1036))
 	key := &rsa.PrivateKey{
-		PublicKey: rsa.PublicKey{N: new(big.Int).Mul(p, q), E: 65537},
-		D:         new(big.Int).ModInverse(big.NewInt(65537), totient),
-		Primes:    []*big.Int{p, q},
+		N: new(big.Int).Mul(p, q), E: 65537,
+		D:      new(big.Int).ModInverse(big.NewInt(65537), totient),
+		Primes: []*big.Int{p, q},
 	}
 	key.Precompute()
 	return key

@@ -123,7 +123,7 @@ func describeType(code string) string {
 }
 
 func parseShape(text string) (sizes []int64, err error) {
-	for _, field := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
+	for field := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
 		size, err := strconv.ParseInt(strings.TrimSuffix(field, "L"), 10, 64) // Python 2 wrote 3L
 		if err != nil || size < 0 || size > math.MaxInt64/(16*maxDim) {
 			return nil, fmt.Errorf("damaged .npy header: a size of %.40q", field)

@@ -111,7 +111,7 @@ func (t watcher) NewClientStream(ctx context.Context, spec connect.Spec) (connec
 	if err != nil || watches == nil {
 		return stream, err
 	}
-	call := &watched{ClientStream: stream, link: t.link, Call: Call{Method: path.Base(spec.Procedure), Start: time.Now()}}
+	call := &watched{ClientStream: stream, link: t.link, Method: path.Base(spec.Procedure), Start: time.Now()}
 	for _, w := range watches {
 		w.mu.Lock()
 		w.calls = append(w.calls, call)

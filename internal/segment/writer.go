@@ -104,7 +104,7 @@ func (w *Writer) Add(e Entry) error {
 		}
 	}
 	if w.open == nil {
-		w.open = &draft{Written: Written{Segment: describe(w.Scheme)}, catalog: newCatalog()}
+		w.open = &draft{Segment: describe(w.Scheme), catalog: newCatalog()}
 		w.open.LooseSlots = make([]uint32, piles)
 	}
 	d := w.open

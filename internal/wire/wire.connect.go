@@ -9,6 +9,7 @@ package wire
 import (
 	connect "connectrpc.com/connect/v2"
 	context "context"
+	errors "errors"
 	sync "sync"
 )
 
@@ -237,16 +238,21 @@ func (s StorePutClientStream) Send(req *PutRequest) error {
 }
 
 // CloseAndReceive closes the request side of the stream and returns the single response message. It
-// reads the stream to completion to release its resources.
-func (s StorePutClientStream) CloseAndReceive() (*PutResponse, error) {
+// closes the stream before returning.
+func (s StorePutClientStream) CloseAndReceive() (res *PutResponse, err error) {
+	defer func() {
+		if closeErr := s.stream.Close(); closeErr != nil && !errors.Is(err, closeErr) {
+			res, err = nil, errors.Join(err, closeErr)
+		}
+	}()
 	if err := s.stream.CloseSend(); err != nil {
 		return nil, err
 	}
-	var res PutResponse
-	if err := s.stream.Receive(&res); err != nil {
+	var msg PutResponse
+	if err := s.stream.Receive(&msg); err != nil {
 		return nil, err
 	}
-	return &res, nil
+	return &msg, nil
 }
 
 // StoreGetClientStream is the client stream for the Store's Get RPC.

@@ -2,6 +2,7 @@ package wordpiece
 
 import (
 	"encoding/json"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -50,9 +51,7 @@ func file(t testing.TB, pieces []string, changes map[string]fields, added ...str
 		"model":          fields{"type": "WordPiece", "unk_token": "[UNK]", "continuing_subword_prefix": "##", "max_input_chars_per_word": 100, "vocab": vocab},
 	}
 	for part, changed := range changes {
-		for name, value := range changed {
-			parts[part].(fields)[name] = value
-		}
+		maps.Copy(parts[part].(fields), changed)
 	}
 	return need(json.Marshal(parts))(t)
 }

@@ -122,5 +122,5 @@ def test_a_build_without_go_says_so(clone):
     )
     assert done.returncode != 0
     assert (
-        "needs Go 1.26 or later, and `go` is not on PATH" in done.stdout + done.stderr
+        "needs Go 1.27 or later, and `go` is not on PATH" in done.stdout + done.stderr
     )

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ._client import API
 
 # Chroma builds an embedding function from its configuration alone, with no client.
-clients: "weakref.WeakSet[API]" = weakref.WeakSet()
+clients: weakref.WeakSet[API] = weakref.WeakSet()
 
 
 @register_embedding_function
@@ -53,6 +53,6 @@ class SealedEncoder(EmbeddingFunction[Documents]):
         return {"collection": self._collection}
 
     @staticmethod
-    def build_from_config(config: dict[str, Any]) -> "SealedEncoder":
+    def build_from_config(config: dict[str, Any]) -> SealedEncoder:
         # The id goes into a path.
         return SealedEncoder(bytes.fromhex(config["collection"]).hex())

@@ -18,7 +18,7 @@ class Gateway:
     @staticmethod
     def join(
         user: object, flags: Sequence[str], environment: Mapping[str, str]
-    ) -> "Gateway":
+    ) -> Gateway:
         """Starts a process, and moves the users of an earlier one to it.
 
         To reuse that one would be to go on with a key or a folder that may

@@ -130,7 +130,7 @@ def _relay(output: IO[bytes]) -> None:
 
 
 def _stop(
-    child: "subprocess.Popen[bytes]", http: httpx.Client, relay: threading.Thread
+    child: subprocess.Popen[bytes], http: httpx.Client, relay: threading.Thread
 ) -> None:
     cast(IO[bytes], child.stdin).close()
     try:
@@ -147,7 +147,7 @@ def _stop(
             cast(IO[bytes], child.stdout).close()
 
 
-_running: "weakref.WeakSet[Process]" = weakref.WeakSet()
+_running: weakref.WeakSet[Process] = weakref.WeakSet()
 # Keeps a fork from copying a pipe that is not yet in _running.
 _forking = threading.RLock()
 

@@ -44,7 +44,7 @@ class Step(NamedTuple):
     def allows_nan(self) -> bool:
         return bool(self.fitted.__sklearn_tags__().input_tags.allow_nan)
 
-    def inner(self, name: str, fitted: Any) -> "Step":
+    def inner(self, name: str, fitted: Any) -> Step:
         return Step(f"{self.path}__{name}" if self.path else name, fitted)
 
     def refusal(self, why: str) -> ExportError:
