@@ -86,10 +86,10 @@ func TestTheSetsOfBost(t *testing.T) {
 }
 
 func TestLargeAndDeepTreesAreCutIntoPieces(t *testing.T) {
-	m := maker{rand.New(rand.NewPCG(3, 4)), 3, 1, 4, 12, 11}
+	m := maker{rand.New(rand.NewPCG(3, 4)), 3, 1, 4, 5, 11}
 	for _, kind := range kinds[2:] {
-		c := expectPlain(t, m.model(kind), ServiceOptions{}, m.rows(12))
-		if want := map[model.Kind]int{model.Tree: 2, model.Forest: c.circuit.(*trees).piecesAtOnce() + 1}[kind]; c.terms.Pieces < want {
+		c := expectPlain(t, m.model(kind), ServiceOptions{}, m.rows(walkSize+1))
+		if want := map[model.Kind]int{model.Tree: 2, model.Forest: c.circuit.(*trees).piecesAtOnce(1) + 1}[kind]; c.terms.Pieces < want {
 			t.Errorf("the %s has %d pieces, and the test needs %d", kind, c.terms.Pieces, want)
 		}
 	}

@@ -16,8 +16,8 @@ type circuit interface {
 	classify(p *mpc.Party, rows []Row) ([]int, error)
 	// predict is the owner's, in the clear.
 	predict(row Row) int
-	// traffic estimates the bytes of a row under oblivious transfer.
-	traffic() int
+	// batchRows is how many rows make a batch of about batchBytes, or 0 if one exceeds it.
+	batchRows() int
 }
 
 // A Model is a classifier in its owner's hands. It is safe for concurrent use.

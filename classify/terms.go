@@ -88,11 +88,11 @@ func (t terms) batchRows(c circuit) int {
 	if t.Scheme == Paillier || t.Key != nil {
 		most = 32
 	}
-	return min(most, max(1, 4<<20/c.traffic()))
+	return min(most, max(1, c.batchRows()))
 }
 
-// transferBytes is what choosing costs, before the payload.
-const transferBytes = 16
+// Traffic under oblivious transfer: that of a batch, and of one choice before its payload.
+const batchBytes, transferBytes = 4 << 20, 16
 
 func compareTraffic(bits int) int { return 3 * (bits - 1) * (transferBytes + 1) }
 

@@ -9,8 +9,12 @@ import (
 	"github.com/sottodb/sotto/mpc"
 )
 
-// turnBits holds a count of wrong turns, up to model.MaxDepth, and a sign.
-const turnBits = 8
+const (
+	// turnBits holds a count of wrong turns, up to model.MaxDepth, and a sign.
+	turnBits = 8
+	// walkSize bounds pieces times rows in one walk.
+	walkSize = 8
+)
 
 // trees is a tree or a forest. Every split is tested, the wrong turns to every leaf are
 // counted, and the leaves with none add their values. That is Bost's polynomial in the
@@ -49,7 +53,7 @@ func (t *trees) classify(p *mpc.Party, rows []Row) ([]int, error) {
 	if p.Side() == mpc.Client {
 		inputs = t.inputsOf(rows)
 	}
-	sums, most := mpc.Zeros(t.values.Bits, len(rows)*t.values.Columns), t.piecesAtOnce()
+	sums, most := mpc.Zeros(t.values.Bits, len(rows)*t.values.Columns), t.piecesAtOnce(len(rows))
 	for first := 0; first < t.pieces && p.Err() == nil; first += most {
 		pieces := min(most, t.pieces-first)
 		var o tables
@@ -78,7 +82,9 @@ func (t *trees) classify(p *mpc.Party, rows []Row) ([]int, error) {
 }
 
 // piecesAtOnce bounds the memory of a large or wide forest.
-func (t *trees) piecesAtOnce() int { return min(16, max(1, 1<<20/(t.splits*t.inputs))) }
+func (t *trees) piecesAtOnce(rows int) int {
+	return max(1, min(walkSize/rows, 1<<20/(t.splits*t.inputs)))
+}
 
 // walk returns shares of what each row gets from each piece. The client passes inputs,
 // and the owner o.
@@ -151,10 +157,15 @@ func (t *trees) predict(row Row) int {
 	return leading(mpc.Of(t.values.Bits, sums...))
 }
 
-func (t *trees) traffic() int {
+// batchRows prefers rows to pieces, since a walk chooses each split's inputs once for all its rows.
+func (t *trees) batchRows() int {
 	split := t.inputs*(t.keyBits+7)/8 + compareTraffic(t.keyBits) + t.values.Rows + compareTraffic(turnBits) + t.values.Columns*t.values.Bits/8
-	if t.lone {
-		return t.pieces * t.splits * split
+	traffic := t.splits * split
+	if !t.lone {
+		traffic += argmaxTraffic(len(t.Classes), t.values.Bits)
 	}
-	return t.pieces*t.splits*split + argmaxTraffic(len(t.Classes), t.values.Bits)
+	if t.pieces > 1 {
+		return min(walkSize, 4*batchBytes/traffic)
+	}
+	return batchBytes / traffic
 }

@@ -66,12 +66,12 @@ func (w *weighted) classify(p *mpc.Party, rows []Row) ([]int, error) {
 
 func (w *weighted) predict(row Row) int { return leading(w.shape(1).Product(w.inputs(row), w.table)) }
 
-func (w *weighted) traffic() int {
+func (w *weighted) batchRows() int {
 	k, transfers := len(w.Classes), 0
 	for _, width := range w.widths {
 		transfers += width
 	}
-	return transfers*(transferBytes+(k-1)*w.bits/8) + argmaxTraffic(k, w.bits)
+	return batchBytes / (transfers*(transferBytes+(k-1)*w.bits/8) + argmaxTraffic(k, w.bits))
 }
 
 func (w *weighted) inputs(rows ...Row) mpc.Numbers {

@@ -24,7 +24,12 @@ func Widths(bits, n int) []int { return slices.Repeat([]int{bits}, n) }
 func (s Shape) lines() int { return s.Count * s.Rows }
 
 // rightRow returns where the row starts that a left line's j-th number multiplies.
-func (s Shape) rightRow(line, j int) int { return (line/s.Rows*len(s.Widths) + j) * s.Columns }
+func (s *Shape) rightRow(line, j int) int {
+	if s.Rows > 1 { // A division costs as much as the rest of a small product.
+		line /= s.Rows
+	}
+	return (line*len(s.Widths) + j) * s.Columns
+}
 
 func (s Shape) checkLeft(left Numbers) {
 	left.mustBe(max(left.bits, slices.Max(s.Widths)), s.lines()*len(s.Widths))
@@ -37,12 +42,14 @@ func (s Shape) Product(left, right Numbers) Numbers {
 	s.checkLeft(left)
 	s.checkRight(right)
 	z := Zeros(s.Bits, s.lines()*s.Columns)
+	size := s.Columns * z.size
 	for line := range s.lines() {
+		sums := z.words[line*size:][:size]
 		for j, width := range s.Widths {
-			row := s.rightRow(line, j)
-			for w, factor := range left.at(line*len(s.Widths) + j)[:min(wordsFor(width), z.size)] {
-				for column := range s.Columns {
-					addProduct(z.at(line*s.Columns + column)[w:], right.at(row+column), factor)
+			row := right.words[s.rightRow(line, j)*z.size:][:size]
+			for w, factor := range left.words[(line*len(s.Widths)+j)*left.size:][:min(wordsFor(width), z.size)] {
+				for at := 0; at < size; at += z.size {
+					addProduct(sums[at+w:at+z.size], row[at:], factor)
 				}
 			}
 		}

@@ -119,14 +119,14 @@ func (t *transfers) choose(channel io.ReadWriter, s Shape, total int, left, shar
 	}
 	n = 0
 	for r := range s.runs(share) {
-		size := r.size * s.Columns
+		size, width := r.size*s.Columns, share.size*s.Columns
 		t.message = slices.Grow(t.message[:0], r.count*size+ot.Slack)[:r.count*size+ot.Slack]
 		pads, sent := t.receiver.Pads(r.count, size), t.message
 		if _, err := io.ReadFull(channel, sent[:r.count*size]); err != nil {
 			return err
 		}
 		for line := range r.cells {
-			take(share.Slice(line*s.Columns, (line+1)*s.Columns), r.size, pads, sent, -(choices[n>>6] >> (n & 63) & 1))
+			take(share.words[line*width:][:width], share.size, r.size, pads, sent, -(choices[n>>6] >> (n & 63) & 1))
 			pads, sent, n = pads[ot.Stride(size):], sent[size:], n+1
 		}
 	}
@@ -134,12 +134,19 @@ func (t *transfers) choose(channel io.ReadWriter, s Shape, total int, left, shar
 }
 
 // take adds a pad to sums or, where chosen is all ones, the message that the pad opens.
-func take(sums Numbers, size int, pad, sent []byte, chosen uint64) {
+// A number has size bytes in those, and stride words in sums.
+func take(sums []uint64, stride, size int, pad, sent []byte, chosen uint64) {
+	if stride == 1 { // the same, without carries
+		for i := range sums {
+			sums[i] += word(pad, i*size) ^ word(sent, i*size)&chosen
+		}
+		return
+	}
 	words := (size + 7) / 8
-	for i, at := 0, 0; i < len(sums.words); i, at = i+sums.size, at+size {
+	for i, at := 0, 0; i < len(sums); i, at = i+stride, at+size {
 		var carry uint64
-		for w, sum := range sums.words[i : i+words] {
-			sums.words[i+w], carry = bits.Add64(sum, word(pad, at+8*w)^word(sent, at+8*w)&chosen, carry)
+		for w, sum := range sums[i : i+words] {
+			sums[i+w], carry = bits.Add64(sum, word(pad, at+8*w)^word(sent, at+8*w)&chosen, carry)
 		}
 	}
 }
@@ -158,12 +165,12 @@ func (t *transfers) offer(channel io.ReadWriter, s Shape, total int, right, shar
 			}
 			t.message = t.message[:0]
 		}
-		size, start := r.size*s.Columns, len(t.message)
+		size, width, start := r.size*s.Columns, share.size*s.Columns, len(t.message)
 		t.message = slices.Grow(t.message, r.count*size+ot.Slack)[:start+r.count*size]
 		sent := t.message[start : len(t.message)+ot.Slack]
 		zero, one := t.sender.Pads(r.count, size)
 		for line, j := range r.cells {
-			give(share.Slice(line*s.Columns, (line+1)*s.Columns), r.size, right.words[s.rightRow(line, j)*right.size:], zero, one, sent)
+			give(share.words[line*width:][:width], share.size, r.size, right.words[s.rightRow(line, j)*right.size:], zero, one, sent)
 			zero, one, sent = zero[ot.Stride(size):], one[ot.Stride(size):], sent[size:]
 		}
 	}
@@ -173,13 +180,21 @@ func (t *transfers) offer(channel io.ReadWriter, s Shape, total int, right, shar
 
 // give takes the pad zero from sums, and writes it plus row under the pad one. It writes
 // whole words, and the next number overwrites what spills.
-func give(sums Numbers, size int, row []uint64, zero, one, sent []byte) {
+func give(sums []uint64, stride, size int, row []uint64, zero, one, sent []byte) {
+	if stride == 1 {
+		for i, at := 0, 0; i < len(sums); i, at = i+1, at+size {
+			pad := word(zero, at)
+			sums[i] -= pad
+			binary.LittleEndian.PutUint64(sent[at:at+8], (pad+row[i])^word(one, at))
+		}
+		return
+	}
 	words := (size + 7) / 8
-	for i, at := 0, 0; i < len(sums.words); i, at = i+sums.size, at+size {
+	for i, at := 0, 0; i < len(sums); i, at = i+stride, at+size {
 		var borrow, carry, padded uint64
-		for w, sum := range sums.words[i : i+words] {
+		for w, sum := range sums[i : i+words] {
 			pad := word(zero, at+8*w)
-			sums.words[i+w], borrow = bits.Sub64(sum, pad, borrow)
+			sums[i+w], borrow = bits.Sub64(sum, pad, borrow)
 			padded, carry = bits.Add64(pad, row[i+w], carry)
 			binary.LittleEndian.PutUint64(sent[at+8*w:at+8*w+8], padded^word(one, at+8*w))
 		}
