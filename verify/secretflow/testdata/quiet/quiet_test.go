@@ -1,0 +1,3 @@
+package quiet
+
+func testsMayPrint(u *user) { println(u.key[0]) }

@@ -1,0 +1,325 @@
+package secretflow
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/sottodb/sotto/verify/secretflow/internal/flow"
+)
+
+// A translator turns the SSA of a package into graphs.
+type translator struct {
+	*marks
+	program *flow.Program
+	// imported has the paths of the packages in the program.
+	imported map[string]bool
+	pkg      *ssa.Package
+	// functions grows as wrappers of methods are met.
+	functions []*ssa.Function
+	queued    map[*ssa.Function]bool
+	tables    map[types.Object]*table
+}
+
+// translate returns the graphs of a package, which it also adds to the program.
+func translate(pass *analysis.Pass, program *flow.Program, imported map[string]bool, m *marks) flow.Package {
+	// Debug references give a position to every use of a value, and tie values to variables.
+	whole := ssa.NewProgram(pass.Fset, ssa.GlobalDebug)
+	for _, p := range pass.Pkg.Imports() {
+		whole.CreatePackage(p, nil, nil, true)
+	}
+	t := &translator{
+		marks: m, program: program, imported: imported, pkg: whole.CreatePackage(pass.Pkg, pass.Files, pass.TypesInfo, false),
+		queued: map[*ssa.Function]bool{}, tables: map[types.Object]*table{},
+	}
+	t.pkg.Build()
+	t.enqueue(t.pkg.Func("init"))
+	for _, file := range pass.Files {
+		for _, decl := range file.Decls {
+			if decl, ok := decl.(*ast.FuncDecl); ok {
+				t.enqueue(whole.FuncValue(pass.TypesInfo.Defs[decl.Name].(*types.Func)))
+			}
+		}
+	}
+	t.findTables()
+	pkg := t.methodSets()
+	program.Add(pkg)
+	for i := 0; i < len(t.functions); i++ {
+		pkg.Functions = append(pkg.Functions, t.graph(t.functions[i]))
+	}
+	program.Add(flow.Package{Functions: pkg.Functions})
+	return pkg
+}
+
+// isRead reports whether a package's functions have graphs.
+func (t *translator) isRead(p *types.Package) bool {
+	return p != nil && (p == t.pass.Pkg || t.imported[p.Path()])
+}
+
+func (t *translator) enqueue(f *ssa.Function) {
+	if f == nil || t.queued[f] || inTest(t.pass.Fset, f.Pos()) {
+		return
+	}
+	t.queued[f], t.functions = true, append(t.functions, f)
+	for _, inner := range f.AnonFuncs {
+		t.enqueue(inner)
+	}
+}
+
+// A builder makes the graph of one function.
+type builder struct {
+	*translator
+	graph *flow.Function
+	last  flow.Node
+	// pos is the place of the instruction in hand.
+	pos token.Pos
+
+	nodes map[view]flow.Node
+	// released has the directive that declassifies each instruction's value, if any does.
+	released map[ssa.Instruction]token.Pos
+	within   token.Pos
+	// constants are those that secret variables hold. No other has a node.
+	constants map[ssa.Value]bool
+}
+
+// A view is a value, or one part of a tuple, as it is seen from within one declassified
+// statement, or from outside them all.
+type view struct {
+	value  ssa.Value
+	part   int
+	within token.Pos
+}
+
+func (t *translator) newBuilder(name string, pos token.Pos) *builder {
+	return &builder{
+		translator: t, graph: &flow.Function{Name: name, File: fileOf(t.pass.Fset, pos)}, pos: pos,
+		nodes: map[view]flow.Node{}, released: map[ssa.Instruction]token.Pos{}, constants: map[ssa.Value]bool{},
+	}
+}
+
+func (t *translator) graph(f *ssa.Function) *flow.Function {
+	b := t.newBuilder(f.String(), f.Pos())
+	// A wrapper has the place of the method that it wraps. Its callers' places say more.
+	wrapper := f.Syntax() == nil && f.Object() != nil
+	b.declare(f)
+	if f.Blocks == nil {
+		b.assembly(f)
+	}
+	walk(f, func(i ssa.Instruction, pos token.Pos) {
+		if at := slices.IndexFunc(t.releases, func(s scope) bool { return s.holds(pos) }); at >= 0 {
+			b.released[i] = t.releases[at].Directive
+		}
+		if ref, ok := i.(*ssa.DebugRef); ok && b.secretVariable(ref) != "" {
+			b.constants[ref.X] = true
+		}
+	})
+	walk(f, func(i ssa.Instruction, pos token.Pos) {
+		if wrapper {
+			pos = token.NoPos
+		}
+		if b.pos, b.within = pos, b.released[i]; !inTest(t.pass.Fset, pos) {
+			b.instruction(i)
+		}
+	})
+	return b.graph
+}
+
+// walk visits instructions. One without a place gets that of the one before, and a φ none.
+func walk(f *ssa.Function, visit func(ssa.Instruction, token.Pos)) {
+	pos := f.Pos()
+	for _, block := range f.Blocks {
+		for _, i := range block.Instrs {
+			if _, ok := i.(*ssa.Phi); ok {
+				visit(i, token.NoPos)
+				continue
+			}
+			if i.Pos().IsValid() {
+				pos = i.Pos()
+			} else if branch, ok := i.(*ssa.If); ok {
+				pos = loopCondition(branch, pos)
+			}
+			visit(i, pos)
+		}
+	}
+}
+
+// loopCondition places the test that SSA makes for a range over an integer where its limit is read.
+func loopCondition(branch *ssa.If, otherwise token.Pos) token.Pos {
+	test, ok := branch.Cond.(*ssa.BinOp)
+	if !ok || branch.Block().Succs[0].Comment != "rangeint.body" {
+		return otherwise
+	}
+	for _, i := range slices.Backward(branch.Block().Succs[0].Preds[0].Instrs) {
+		if ref, ok := i.(*ssa.DebugRef); ok && ref.X == test.Y {
+			return ref.Pos()
+		}
+	}
+	return otherwise
+}
+
+// declare makes the nodes of a function's parameters and results, and applies their marks.
+func (b *builder) declare(f *ssa.Function) {
+	for i, v := range parameters(f.Signature) {
+		var n flow.Node
+		if f.Blocks != nil {
+			n = b.node(f.Params[i])
+		} else {
+			n = b.typed(v.Type())
+		}
+		b.graph.Params = append(b.graph.Params, n)
+		b.mark(n, v.Type(), b.secret[v])
+		if origin := b.accepted[v]; origin != "" {
+			b.graph.Sources = append(b.graph.Sources, flow.Source{Node: n, Origin: origin, Assumed: true})
+		}
+	}
+	for _, v := range f.FreeVars {
+		b.graph.Params = append(b.graph.Params, b.node(v))
+	}
+	for v := range f.Signature.Results().Variables() {
+		n := b.typed(v.Type())
+		b.graph.Results = append(b.graph.Results, n)
+		b.mark(n, v.Type(), b.secret[v])
+	}
+}
+
+func (b *builder) fresh() flow.Node {
+	b.last++
+	return b.last
+}
+
+// typed returns a new node for a value of some type.
+func (b *builder) typed(t types.Type) flow.Node {
+	if inert(t) {
+		return 0
+	}
+	n := b.fresh()
+	b.source(n, b.secretType(t))
+	return n
+}
+
+func (b *builder) node(v ssa.Value) flow.Node { return b.part(v, 0) }
+
+// part returns the node of a value for the instruction in hand. Secrets may enter a
+// declassified statement, so that what it calls is still checked, but none leaves it.
+func (b *builder) part(v ssa.Value, part int) flow.Node {
+	if _, constant := v.(*ssa.Const); constant && !b.constants[v] || v == nil {
+		return 0
+	}
+	if f, ok := v.(*ssa.Function); ok {
+		n := b.fresh() // Each use has its own, so that one's secrets stay out of another's results.
+		b.functionValue(n, f, nil)
+		return n
+	}
+	var home token.Pos
+	if i, ok := v.(ssa.Instruction); ok {
+		home = b.released[i]
+	}
+	return b.viewed(view{v, part, b.within}, home)
+}
+
+func (b *builder) viewed(v view, home token.Pos) flow.Node {
+	n, ok := b.nodes[v]
+	if ok {
+		return n
+	}
+	switch {
+	case v.within == home:
+		n = b.define(v.value, v.part)
+	case v.within.IsValid():
+		n = b.derive(flow.Copy, b.viewed(view{v.value, v.part, token.NoPos}, home), "")
+		b.release(n, v.within, true)
+	default:
+		n = b.fresh()
+		b.release(b.viewed(view{v.value, v.part, home}, home), home, false)
+	}
+	b.nodes[v] = n
+	return n
+}
+
+func (b *builder) define(v ssa.Value, part int) flow.Node {
+	t := v.Type()
+	if tuple, ok := t.(*types.Tuple); ok {
+		t = tuple.At(part).Type()
+	}
+	n := b.typed(t)
+	if v, ok := v.(*ssa.Global); ok {
+		b.graph.Globals = append(b.graph.Globals, flow.Global{Name: v.String(), Node: n})
+		k, _ := b.of(v.Object())
+		b.source(n, k.Origin)
+	}
+	return n
+}
+
+func (b *builder) edge(op flow.Op, from, to flow.Node, name string) {
+	if from != 0 && to != 0 {
+		b.graph.Edges = append(b.graph.Edges, flow.Edge{Op: op, From: from, To: to, Name: name})
+	}
+}
+
+// derive returns a new node at the end of an edge.
+func (b *builder) derive(op flow.Op, from flow.Node, name string) flow.Node {
+	if from == 0 {
+		return 0
+	}
+	to := b.fresh()
+	b.edge(op, from, to, name)
+	return to
+}
+
+func (b *builder) move(to, from flow.Node) { b.edge(flow.Move, from, to, "") }
+
+func (b *builder) store(address, value flow.Node) { b.edge(flow.Store, value, address, "") }
+
+func (b *builder) load(address flow.Node) flow.Node { return b.derive(flow.Load, address, "") }
+
+func (b *builder) offset(address flow.Node, name string) flow.Node {
+	return b.derive(flow.Offset, address, name)
+}
+
+func (b *builder) mix(to flow.Node, from ...flow.Node) {
+	for _, n := range from {
+		b.edge(flow.Mix, n, to, "")
+	}
+}
+
+func (b *builder) source(n flow.Node, origin string) {
+	if n != 0 && origin != "" {
+		b.graph.Sources = append(b.graph.Sources, flow.Source{Node: n, Origin: origin})
+	}
+}
+
+// mark makes a value secret and, if it is a slice or a pointer, the memory that it shares with others.
+func (b *builder) mark(n flow.Node, t types.Type, origin string) {
+	if n != 0 && origin != "" {
+		b.graph.Sources = append(b.graph.Sources, flow.Source{Node: n, Origin: origin, Shared: is[*types.Slice](t) || is[*types.Pointer](t)})
+	}
+}
+
+func (b *builder) release(n flow.Node, directive token.Pos, written bool) {
+	if n != 0 {
+		b.graph.Releases = append(b.graph.Releases, flow.Release{Node: n, Written: written, Directive: directive})
+	}
+}
+
+func (b *builder) sink(kind flow.Kinds, what string, nodes ...flow.Node) {
+	for _, n := range nodes {
+		if n != 0 {
+			b.graph.Sinks = append(b.graph.Sinks, flow.Sink{Site: b.site(), Node: n, Kind: kind, What: what})
+		}
+	}
+}
+
+// site lists the narrowest permit first, so that a wider one must earn its own place.
+func (b *builder) site() flow.Site {
+	s := flow.Site{Pos: b.pos, Line: b.pass.Fset.Position(b.pos).Line}
+	for _, p := range slices.Backward(b.permits) {
+		if p.holds(b.pos) {
+			s.Permits = append(s.Permits, p.Permit)
+		}
+	}
+	return s
+}
