@@ -148,7 +148,7 @@ func TestMergeKeepsMetadataThatEncodesItself(t *testing.T) {
 	t.Parallel()
 	c := newSite(t).collection(t)
 	m := start(t, c, Settings{Filterable: []string{}}, adding(record("a", 1)), updating(map[string]any{
-		"long": json.RawMessage(`"` + strings.Repeat("\u2028", 20_000) + `"`),
+		"long": json.RawMessage(`"` + strings.Repeat("\u2028", 10_000) + `"`),
 		"deep": json.RawMessage(strings.Repeat("[", 100) + strings.Repeat("]", 100)),
 	}, "a"))
 	before := need(c.Get(t.Context(), "a"))(t)

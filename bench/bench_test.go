@@ -51,7 +51,7 @@ func writeTable(path string) {
 }
 
 func TestSuitesOnTestSetsRunAtASmallSize(t *testing.T) {
-	o := options{only: []string{"encoders", "retrieval", "autoencoder", "reduction"}, shrink: 250, parent: t.TempDir(), data: "../../shared/data"}
+	o := options{only: []string{"encoders", "retrieval", "autoencoder", "reduction", "classifiers"}, shrink: 250, parent: t.TempDir(), data: "../../shared/data"}
 	if _, err := os.Stat(o.data); err != nil {
 		t.Skip("needs the test sets in ../shared/data")
 	}

@@ -25,6 +25,7 @@ import (
 type options struct {
 	only                       []string
 	parent, data, models, plot string
+	concrete                   string
 	// shrink divides every size, for a quick look.
 	shrink int
 }
@@ -58,6 +59,7 @@ var suites = []struct {
 	{"identify", (*bench).identify},
 	{"reduction", (*bench).reduction},
 	{"stages", (*bench).stages},
+	{"classifiers", (*bench).privateClassifiers},
 	{"paillier", (*bench).paillier},
 }
 
@@ -72,11 +74,13 @@ func main() {
 	data := flag.String("data", "../shared/data", "the folder of the test sets that docs/development.md lists")
 	models := flag.String("models", "", "a folder that keeps downloaded models between runs")
 	plot := flag.String("plot", "", "where to draw the sweeps of the knn suite, as a PNG (default: nowhere)")
+	concrete := flag.String("concrete", "", "a Python that has concrete-ml, which needs an older version (default: leave it out)")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, os.Stdout, options{
-		only: strings.Split(*only, ","), parent: *parent, data: *data, models: *models, plot: *plot, shrink: max(*shrink, 1),
+		only: strings.Split(*only, ","), parent: *parent, data: *data, models: *models, plot: *plot, concrete: *concrete,
+		shrink: max(*shrink, 1),
 	})
 	if stop(); err != nil {
 		log.Fatal(err)

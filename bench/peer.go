@@ -26,9 +26,13 @@ type peer struct {
 }
 
 func (b *bench) startPeer(program string, args ...string) *peer {
+	return b.startPeerWith("python3", program, args...)
+}
+
+func (b *bench) startPeerWith(python, program string, args ...string) *peer {
 	folder := must(os.MkdirTemp(b.folder, "peer"))
 	check(os.CopyFS(folder, programs))
-	p := &peer{process: exec.CommandContext(b.ctx, "python3", append([]string{filepath.Join(folder, program)}, args...)...)}
+	p := &peer{process: exec.CommandContext(b.ctx, python, append([]string{filepath.Join(folder, program)}, args...)...)}
 	// OpenBLAS picks its best kernels only if nothing tells it otherwise.
 	p.process.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "OPENBLAS_") })
 	p.process.Stderr = os.Stderr

@@ -40,7 +40,12 @@ func startStore(ctx context.Context, home string) *store {
 
 // serve starts a server on a folder, for the same user.
 func (s store) serve(folder string) *store {
-	s.server = s.command("serve", "--data", filepath.Join(s.home, folder), "--listen", "127.0.0.1:0")
+	return s.start("serve", "--data", filepath.Join(s.home, folder))
+}
+
+// start runs a command that listens, and waits for its URL.
+func (s store) start(args ...string) *store {
+	s.server = s.command(append(args, "--listen", "127.0.0.1:0")...)
 	address := bufio.NewReader(must(s.server.StdoutPipe()))
 	check(s.server.Start())
 	s.url = strings.TrimSpace(must(address.ReadString('\n')))

@@ -59,7 +59,8 @@ func TestEveryCommandHasAnExampleAndIsDocumented(t *testing.T) {
 		}
 		names := []string{strings.TrimPrefix(cmd.CommandPath(), "sotto ")}
 		for line := range strings.Lines(cmd.LocalFlags().FlagUsages()) {
-			names = append(names, strings.TrimSuffix(strings.Fields(line)[0], ","))
+			name, _, _ := strings.Cut(strings.Fields(line)[0], "[")
+			names = append(names, strings.TrimSuffix(name, ","))
 		}
 		for _, name := range names {
 			if !strings.Contains(string(reference), name) {
