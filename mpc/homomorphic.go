@@ -88,19 +88,19 @@ func (h Homomorphic[C]) DotSealed(p *Party, s Shape, left Numbers, sealed []C) N
 
 func (h Homomorphic[C]) evaluate(p *Party, s Shape, left Numbers, right []C) (Numbers, error) {
 	k, inner := h.packing(h.Theirs, s), len(s.Widths)
-	masks := p.randomNumbers(k.maskBits, s.lines()*s.Columns)
+	masks := Uniform(p.random, k.maskBits, s.lines()*s.Columns)
 	err := encode(p.channel, h.Theirs, s.lines()*k.parts, func(i int) C {
 		line, part := i/k.parts, i%k.parts
 		terms, weights := make([]C, inner), make([][]uint64, inner)
 		for j := range inner {
-			terms[j], weights[j] = right[(line/s.Rows*inner+j)*k.parts+part], left.at(line*inner+j)
+			terms[j], weights[j] = right[(line/s.Rows*inner+j)*k.parts+part], left.Words(line*inner+j)
 		}
 		// The masks' fresh randomness also hides the weights from the key's holder.
 		return h.Theirs.Add(h.Theirs.Dot(terms, s.Widths, weights), h.Theirs.Encrypt(k.pack(masks, i)))
 	})
 	low := Zeros(s.Bits, masks.Len())
 	for i := range masks.Len() {
-		low.SetWords(i, masks.at(i)...)
+		low.SetWords(i, masks.Words(i)...)
 	}
 	return Zeros(s.Bits, masks.Len()).Sub(low), err
 }
@@ -139,7 +139,7 @@ func (k packing) pack(x Numbers, i int) []uint64 {
 	x = k.part(x, i)
 	plain := make([]uint64, x.Len()*k.slotWords)
 	for slot := range x.Len() {
-		copy(plain[slot*k.slotWords:], x.at(slot))
+		copy(plain[slot*k.slotWords:], x.Words(slot))
 	}
 	return plain
 }

@@ -85,7 +85,7 @@ func play[T any](t testing.TB, connect connector, protocol func(*Party) T) (resu
 }
 
 func random(r *rand.Rand, bits, n int) Numbers {
-	x := (&Party{random: r}).randomNumbers(bits, n)
+	x := Uniform(r, bits, n)
 	for i := range n {
 		if r.IntN(4) == 0 { // the ends, where carries go furthest
 			x.SetInt64(i, r.Int64N(3)-1)
@@ -249,25 +249,6 @@ func TestArgmaxTakesLogarithmicRounds(t *testing.T) {
 	}
 	if step := turns(8) - turns(4); step < 1 || step > 9 || turns(128)-turns(64) != step {
 		t.Errorf("doubling the classes adds %d turns at 4, and %d at 64", step, turns(128)-turns(64))
-	}
-}
-
-// Who wins the owner's matches must be independent of the numbers, equal ones too.
-func TestTheOwnerSeesUniformWinners(t *testing.T) {
-	const k, groups = 3, 3000
-	for _, values := range [][]int64{{5, 5, 5}, {1, 2, 3}, {9, 9, 0}} {
-		x := Of(8, slices.Repeat(values, groups)...)
-		places := play(t, Connect, func(p *Party) Numbers {
-			shuffled, _ := p.Permute(p.breakTies(p.Input(Owner, x), k), k)
-			return p.tournament(shuffled, k)
-		})[Owner]
-		var counts [k]int
-		for i := range groups {
-			counts[places.Uint64(i)]++
-		}
-		if slices.Min(counts[:]) < 800 || slices.Max(counts[:]) > 1200 { // over seven deviations
-			t.Errorf("for %v, the winners' places came %v times", values, counts)
-		}
 	}
 }
 

@@ -45,8 +45,6 @@ func (x Numbers) Bits() int { return x.bits }
 // Len returns how many numbers there are.
 func (x Numbers) Len() int { return len(x.words) / max(1, x.size) }
 
-func (x Numbers) at(i int) []uint64 { return x.words[i*x.size : (i+1)*x.size] }
-
 func (x Numbers) bit(i, place int) uint64 { return x.words[i*x.size+place>>6] >> (place & 63) & 1 }
 
 // Slice returns numbers i to j - 1, in the same memory.
@@ -67,14 +65,14 @@ func (x Numbers) reduce() Numbers {
 
 // SetWords sets number i from little-endian words.
 func (x Numbers) SetWords(i int, words ...uint64) {
-	clear(x.at(i)[copy(x.at(i), words):])
+	clear(x.Words(i)[copy(x.Words(i), words):])
 	x.Slice(i, i+1).reduce()
 }
 
 // SetInt64 sets number i.
 func (x Numbers) SetInt64(i int, v int64) {
-	for w := range x.at(i) {
-		x.at(i)[w], v = uint64(v), v>>63
+	for w := range x.Words(i) {
+		x.Words(i)[w], v = uint64(v), v>>63
 	}
 	x.Slice(i, i+1).reduce()
 }
@@ -82,10 +80,13 @@ func (x Numbers) SetInt64(i int, v int64) {
 // Set sets number i, in variable time.
 func (x Numbers) Set(i int, v *big.Int) {
 	bytes := new(big.Int).Mod(v, x.modulus()).FillBytes(make([]byte, 8*x.size))
-	for w := range x.at(i) {
-		x.at(i)[w] = binary.BigEndian.Uint64(bytes[len(bytes)-8*(w+1):])
+	for w := range x.Words(i) {
+		x.Words(i)[w] = binary.BigEndian.Uint64(bytes[len(bytes)-8*(w+1):])
 	}
 }
+
+// Words returns number i in little-endian words, in the same memory.
+func (x Numbers) Words(i int) []uint64 { return x.words[i*x.size : (i+1)*x.size] }
 
 // Uint64 returns the lowest 64 bits of number i.
 func (x Numbers) Uint64(i int) uint64 { return x.words[i*x.size] }
@@ -93,7 +94,7 @@ func (x Numbers) Uint64(i int) uint64 { return x.words[i*x.size] }
 // Int returns number i in variable time, negative if its highest bit is set.
 func (x Numbers) Int(i int) *big.Int {
 	var bytes []byte
-	for _, word := range slices.Backward(x.at(i)) {
+	for _, word := range slices.Backward(x.Words(i)) {
 		bytes = binary.BigEndian.AppendUint64(bytes, word)
 	}
 	v := new(big.Int).SetBytes(bytes)
@@ -127,7 +128,7 @@ func (x Numbers) addOrSub(y Numbers, subtract uint64) Numbers {
 func (x Numbers) Scale(factor uint64) Numbers {
 	z := Zeros(x.bits, x.Len())
 	for i := range x.Len() {
-		addProduct(z.at(i), x.at(i), factor)
+		addProduct(z.Words(i), x.Words(i), factor)
 	}
 	return z.reduce()
 }
@@ -147,7 +148,7 @@ func addProduct(z, x []uint64, factor uint64) {
 func (x Numbers) Gather(n int, from func(i int) int) Numbers {
 	z := Zeros(x.bits, n)
 	for i := range n {
-		copy(z.at(i), x.at(from(i)))
+		copy(z.Words(i), x.Words(from(i)))
 	}
 	return z
 }
@@ -171,7 +172,7 @@ func (x Numbers) write(w io.Writer) error {
 	size := bytesFor(x.bits)
 	message := make([]byte, 0, x.Len()*size+8)
 	for i := range x.Len() {
-		for _, word := range x.at(i) {
+		for _, word := range x.Words(i) {
 			message = binary.LittleEndian.AppendUint64(message, word)
 		}
 		message = message[:(i+1)*size]
@@ -186,8 +187,8 @@ func (x Numbers) read(r io.Reader) error {
 	message := make([]byte, x.Len()*size+8)
 	_, err := io.ReadFull(r, message[:x.Len()*size])
 	for i := range x.Len() {
-		for w := range x.at(i) {
-			x.at(i)[w] = binary.LittleEndian.Uint64(message[i*size+8*w:])
+		for w := range x.Words(i) {
+			x.Words(i)[w] = binary.LittleEndian.Uint64(message[i*size+8*w:])
 		}
 	}
 	x.reduce()

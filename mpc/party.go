@@ -32,6 +32,8 @@ const (
 	Owner
 )
 
+func (s Side) String() string { return [...]string{Client: "client", Owner: "owner"}[s] }
+
 // ErrMalformed is the cause when the other party sends a key, a ciphertext or a
 // result that the protocol cannot have made.
 var ErrMalformed = errors.New("malformed message")
@@ -108,12 +110,13 @@ func (p *Party) Reveal(to Side, x Numbers) Numbers {
 	}, x.bits, x.Len())
 }
 
-// randomNumbers draws from few outcomes at a time, so that a checker can list them.
-func (p *Party) randomNumbers(bits, n int) Numbers {
+// Uniform returns n random numbers. It draws no bit more than they have, so that a checker
+// can list the outcomes.
+func Uniform(r Random, bits, n int) Numbers {
 	x := Zeros(bits, n)
 	for i := range n {
 		for place := 0; place < bits; place += 32 {
-			x.at(i)[place/64] |= p.random.Uint64N(1<<min(32, bits-place)) << (place % 64)
+			x.Words(i)[place/64] |= r.Uint64N(1<<min(32, bits-place)) << (place % 64)
 		}
 	}
 	return x
