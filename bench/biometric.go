@@ -47,7 +47,7 @@ func (b *bench) verify() {
 	b.addGallery(c, "verify", templates)
 	matcher, peer := must(biometric.New(b.ctx, c, biometric.Options{Threshold: new(0.5)})), newStockBFV()
 	stored := peer.encryptTemplate(templates[0])
-	times := race(max(2, 40/b.shrink), whole(func(row int) {
+	times := b.race(max(2, 40/b.shrink), whole(func(row int) {
 		decisions, err := matcher.Verify(b.ctx, biometric.Claim{Label: personOf(row), Probe: templates[row]})
 		mustMatch(row, decisions, err)
 	}), whole(func(int) {
@@ -76,7 +76,7 @@ func (b *bench) identify() {
 	debug.FreeOSMemory()
 	blocks, probe := peer.encryptGallery(templates), peer.encryptProbe(templates[7])
 	matcher := must(biometric.New(b.ctx, c, biometric.Options{Threshold: new(0.99)}))
-	times := race(2, whole(func(row int) {
+	times := b.race(2, whole(func(row int) {
 		decisions, err := matcher.Identify(b.ctx, templates[row])
 		mustMatch(row, decisions, err)
 	}), whole(func(int) {
@@ -118,7 +118,7 @@ func (b *bench) stages() {
 				}
 			})
 		}
-		times := race(2, searching(full, false), searching(reduced, true), searching(reduced, false), searching(revealing.Collection("reduced"), false))
+		times := b.race(2, searching(full, false), searching(reduced, true), searching(reduced, false), searching(revealing.Collection("reduced"), false))
 		b.figure(fmt.Sprint(rows, " templates"), "full %.1f ms; one stage %.1f; two, private %.1f; two, revealed %.1f; stored %.0f and %.0f MB",
 			ms(times[0]), ms(times[1]), ms(times[2]), ms(times[3]), float64(b.storedBytes("full"))/1e6, float64(b.storedBytes("reduced"))/1e6)
 		for _, name := range []string{"full", "reduced"} {

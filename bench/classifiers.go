@@ -101,7 +101,7 @@ func (a asker) oneRow(elapsed time.Duration) string {
 
 func (a asker) report(what string, elapsed time.Duration) {
 	a.figure(what, "%s", a.oneRow(elapsed))
-	all := race(1, whole(func(int) { a.ask(0, len(a.rows)) }))[0]
+	all := a.race(1, whole(func(int) { a.ask(0, len(a.rows)) }))[0]
 	a.figure(fmt.Sprintf("  %d rows at once, all as in the clear", len(a.rows)), "%.3f ms a row", ms(all)/float64(len(a.rows)))
 }
 
@@ -109,7 +109,7 @@ func (t *trained) againstThePaper() {
 	ours, paper := t.serve(classify.Transfer), t.serve(classify.Paillier)
 	defer ours.stop()
 	defer paper.stop()
-	times := race(1, whole(ours.askOne), whole(paper.askOne))
+	times := t.race(1, whole(ours.askOne), whole(paper.askOne))
 	ours.report("one row, on oblivious transfer", times[0])
 	t.figure("one row, on Paillier and Goldwasser–Micali", "%s", paper.oneRow(times[1]))
 	t.atLeast("gain on the paper's schemes", ratio(times[1], times[0]), 20, "×")
@@ -126,7 +126,7 @@ func (b *bench) trees(set string) {
 		defer python.stop()
 		name, contenders = python.name, append(contenders, python.contender("predict", queries))
 	}
-	times := race(2, contenders...)
+	times := b.race(2, contenders...)
 	tree.report(fmt.Sprintf("one row, a tree of depth up to %d", depth), times[0])
 	if name != "" {
 		b.figure(name, "%.0f ms", ms(times[1]))
@@ -134,5 +134,5 @@ func (b *bench) trees(set string) {
 	}
 	forest := b.trainModel(set, "forest").serve(classify.Transfer)
 	defer forest.stop()
-	forest.report("one row, a forest of 16 such trees", race(2, whole(forest.askOne))[0])
+	forest.report("one row, a forest of 16 such trees", b.race(2, whole(forest.askOne))[0])
 }

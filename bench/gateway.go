@@ -63,7 +63,7 @@ func (b *bench) gatewayQuery(url string, size shape) {
 	if _, ids := peer.ask("query", 0); !slices.EqualFunc(ask(0), ids, func(h sotto.Hit, id string) bool { return h.ID == id }) {
 		check(errors.New("the gateway's hits differ from the Go API's"))
 	}
-	times := race(6, whole(func(n int) { ask(n) }), peer.contender("query", queryCount))
+	times := b.race(6, whole(func(n int) { ask(n) }), peer.contender("query", queryCount))
 	b.figure("the Go API", "%.2f ms", ms(times[0]))
 	b.figure(peer.name+" through a gateway", "%.2f ms", ms(times[1]))
 	b.atMost("Python against Go", ratio(times[1], times[0]), 1.15, "×")

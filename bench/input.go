@@ -17,7 +17,7 @@ func (b *bench) input() {
 	b.heading("Reading %v float32 from the page cache, as written by %s", size, writer.name)
 	for _, suffix := range []string{".npy", ".parquet"} {
 		writer.ask(suffix, size.rows)
-		seconds := race(1, whole(func(int) { readAll(stem+suffix, size) }))[0].Seconds()
+		seconds := b.race(1, whole(func(int) { readAll(stem+suffix, size) }))[0].Seconds()
 		b.figure(suffix, "%.2f s, %.2f GB/s", seconds, float64(4*size.rows*size.dimension)/seconds/1e9)
 		check(os.Remove(stem + suffix))
 	}

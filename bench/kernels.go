@@ -49,7 +49,7 @@ func (s *searched) bandwidth() {
 	pass := func(work func(block int)) contender {
 		return whole(func(int) { onAllCores(blocks, func(_, block int) { work(block) }) })
 	}
-	times := race(3,
+	times := s.race(3,
 		pass(func(block int) { bytes.Count(packed[block*size:][:size], []byte{0}) }),
 		pass(func(block int) { batch.Answer(make([]byte, scan.AnswerBytes), packed[block*size:][:size]) }),
 		pass(func(block int) {

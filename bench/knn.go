@@ -57,7 +57,7 @@ func (c *classifiers) onDigits() {
 		c.figure(name, "%.2f ms a prediction, %d of %d right", ms(times[i]), matches(predictions[i], data.test.labels), tests)
 	}
 	c.atLeast("Sotto's gain on TenSEAL", ratio(times[byTenSEAL], times[bySotto]), 20, "×")
-	each := race(1, whole(func(int) { must(c.model.Predict(c.ctx, c.queries...)) }))[0] / time.Duration(tests)
+	each := c.race(1, whole(func(int) { must(c.model.Predict(c.ctx, c.queries...)) }))[0] / time.Duration(tests)
 	c.figure(fmt.Sprintf("Sotto, a batch of %d", tests), "%.2f ms a prediction", ms(each))
 }
 
@@ -102,7 +102,7 @@ func (c *classifiers) predictions() [][]string {
 
 // times returns each classifier's whole time for a prediction, asked one at a time.
 func (c *classifiers) times(perTurn int) []time.Duration {
-	return race(perTurn, []contender{
+	return c.race(perTurn, []contender{
 		bySotto:   whole(func(n int) { must(c.model.Predict(c.ctx, c.queries[n%len(c.queries)])) }),
 		byTenSEAL: c.peer.contender("tenseal", len(c.queries)),
 		bySklearn: c.peer.contender("sklearn", len(c.queries)),

@@ -24,7 +24,7 @@ func (b *bench) paillier() {
 	}
 
 	perTurn := max(10/b.shrink, 1)
-	times := race(perTurn,
+	times := b.race(perTurn,
 		whole(func(int) { public.Encrypt(words) }),
 		python.contender("encrypt", plain),
 		whole(func(int) { key.Encrypt(words) }),
@@ -35,6 +35,6 @@ func (b *bench) paillier() {
 	b.figure("encryption with the private key", "%.1f ms", ms(times[2]))
 	b.figure("checking a new key, and its first encryption", "%.1f ms", ms(times[3]))
 
-	times = race(perTurn, whole(func(int) { key.Decrypt(sum) }), python.contender("decrypt", 1))
+	times = b.race(perTurn, whole(func(int) { key.Decrypt(sum) }), python.contender("decrypt", 1))
 	b.figure("decryption", "%.1f ms, python-paillier %.1f ms", ms(times[0]), ms(times[1]))
 }

@@ -49,7 +49,7 @@ func (b *bench) documents() {
 			}
 		}
 	}
-	times := race(2, whole(get(private, 10)), whole(func(int) { bytes.Count(all, []byte{'\n'}) }),
+	times := b.race(2, whole(get(private, 10)), whole(func(int) { bytes.Count(all, []byte{'\n'}) }),
 		whole(get(private, 1)), whole(get(revealing, 10)))
 	up, down := private.traffic(func() { get(private, 10)(0) })
 	b.figure("adding them", "%.1f s", adding.Seconds())

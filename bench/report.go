@@ -51,8 +51,11 @@ func whole(work func(n int)) contender {
 // race returns each contender's median time. They take turns, so that a change
 // in the machine's speed meets them all. Each turn starts with a pause, for the
 // last contender's threads to sleep, and an untimed piece to warm the caches.
-func race(perTurn int, contenders ...contender) []time.Duration {
-	const turns = 5
+func (b *bench) race(perTurn int, contenders ...contender) []time.Duration {
+	turns := 5
+	if b.shrink >= 100 { // Such a run only shows that the suites work.
+		turns, perTurn = 1, min(perTurn, 2)
+	}
 	times := make([][]time.Duration, len(contenders))
 	for turn := range turns {
 		for i, c := range contenders {

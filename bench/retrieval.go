@@ -83,7 +83,7 @@ func (b *bench) sciFact(db *sotto.DB) {
 }
 
 func (b *bench) newProcess(args ...string) {
-	times := race(1, whole(func(int) { b.sotto(append([]string{"search"}, args...)...) }))
+	times := b.race(1, whole(func(int) { b.sotto(append([]string{"search"}, args...)...) }))
 	b.figure("  sotto search, as a new process", "%.0f ms", ms(times[0]))
 }
 

@@ -80,7 +80,7 @@ func (b *bench) search(size shape, t targets) {
 func (s *searched) againstFAISS(t targets, data, queries string) time.Duration {
 	peer := s.startPeer("faiss_peer.py", data, queries)
 	defer peer.stop()
-	times := race(6, whole(func(n int) { s.ask(n, nil) }), peer.contender("flat", queryCount), peer.contender("sharded", queryCount))
+	times := s.race(6, whole(func(n int) { s.ask(n, nil) }), peer.contender("flat", queryCount), peer.contender("sharded", queryCount))
 	same := 0
 	for n := range 10 {
 		_, rows := peer.ask("flat", n)
@@ -107,7 +107,7 @@ func (s *searched) againstFAISS(t targets, data, queries string) time.Duration {
 func (s *searched) againstCKKS(t targets, vectors [][]float32, adding time.Duration) {
 	peer := newStockCKKS(s.shape)
 	encrypting := timed(func() { peer.index(vectors) })
-	times := race(1, whole(func(n int) { s.ask(n, nil) }), whole(func(row int) {
+	times := s.race(1, whole(func(n int) { s.ask(n, nil) }), whole(func(row int) {
 		if peer.search(vectors[row]) != row {
 			check(errors.New("CKKS did not find a stored vector"))
 		}
@@ -134,7 +134,7 @@ func (s *searched) otherWays(single time.Duration, queries string) {
 	_, memory := s.sotto("search", s.name, "--queries", queries)
 	s.atMost("client memory, search of 64", memory, 500, " MB")
 	one := writeFvecs(filepath.Join(s.folder, "one.fvecs"), s.queries[:1])
-	process := race(1, func(int) time.Duration {
+	process := s.race(1, func(int) time.Duration {
 		elapsed, _ := s.sotto("search", s.name, "--queries", one)
 		return elapsed
 	})[0]

@@ -21,7 +21,7 @@ func (s *searched) writes() {
 	for _, where := range []sotto.Filter{{"label": "class 7"}, {"label": sotto.Filter{"$in": half}}, {"label": sotto.Filter{"$gt": "class 1"}}} {
 		searches = append(searches, whole(func(n int) { s.ask(n, where) }))
 	}
-	times := race(4, searches...)
+	times := s.race(4, searches...)
 	fresh := times[0]
 	s.atMost("the slowest of three filters, against none", ratio(slices.Max(times[1:]), fresh), 1.25, "×")
 
@@ -47,7 +47,7 @@ func (s *searched) writes() {
 		records = append(records, sotto.Record{Vector: vector})
 	}
 	must(small.Add(s.ctx, records...))
-	times = race(20, upsert(s.collection, s.rows), upsert(small, len(records)))
+	times = s.race(20, upsert(s.collection, s.rows), upsert(small, len(records)))
 	check(small.Drop(s.ctx))
 	s.figure("one upsert", "%.2f ms; on %d rows, %.2f ms", ms(times[0]), len(records), ms(times[1]))
 
@@ -59,6 +59,6 @@ func (s *searched) writes() {
 	mean := total / time.Duration(len(vectors))
 	s.figure(strconv.Itoa(len(vectors))+" upserts, with their merges", "%.2f ms mean, %.0f ms longest", ms(mean), ms(longest))
 	s.atMost("that mean against a search", ratio(mean, fresh), 0.2, "×")
-	times = race(4, searches[0], whole(func(n int) { before.ask(n, nil) }))
+	times = s.race(4, searches[0], whole(func(n int) { before.ask(n, nil) }))
 	s.atMost("a search after them, against a fresh one", ratio(times[0], times[1]), 1.25, "×")
 }
