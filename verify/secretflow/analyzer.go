@@ -70,15 +70,13 @@ func run(pass *analysis.Pass) (any, error) {
 		}
 	}
 	own.Package, own.Marks = translate(pass, program, imported, m), m.own
-	leaks, used := program.Solve(&own.Package)
-	for _, d := range m.declassifications {
-		for i, word := range d.words {
-			if !used[d.idOf(i)] {
-				faults = append(faults, analysis.Diagnostic{Pos: d.pos, Message: fmt.Sprintf("%q declassifies nothing here", word)})
-			}
-		}
+	found := program.Solve(&own.Package)
+	if found.Unfinished {
+		faults = append(faults, analysis.Diagnostic{Pos: files[0].Package, Message: "secrets spread too far in this package to follow them all"})
+	} else {
+		faults = append(faults, idle(m.declassifications, found.Used)...)
 	}
-	report(pass, faults, leaks)
+	report(pass, faults, found.Leaks)
 	if pass.Pkg.Name() == "main" {
 		return nil, nil
 	}
@@ -104,6 +102,17 @@ func list(pass *analysis.Pass, directives []*directive) {
 	}
 }
 
+func idle(declassifications []*directive, used map[token.Pos]bool) (faults []analysis.Diagnostic) {
+	for _, d := range declassifications {
+		for i, word := range d.words {
+			if !used[d.idOf(i)] {
+				faults = append(faults, analysis.Diagnostic{Pos: d.pos, Message: fmt.Sprintf("%q declassifies nothing here", word)})
+			}
+		}
+	}
+	return faults
+}
+
 // report gives one leak of each kind for each line, in the order of the source.
 func report(pass *analysis.Pass, diagnostics []analysis.Diagnostic, leaks []flow.Leak) {
 	type key struct {
@@ -112,9 +121,9 @@ func report(pass *analysis.Pass, diagnostics []analysis.Diagnostic, leaks []flow
 	}
 	seen := map[key]bool{}
 	for _, l := range leaks {
-		l.Pos = cmp.Or(l.Pos, pass.Files[0].Package) // Code that the compiler writes has no place.
 		k := key{place(pass.Fset, l.Pos), l.Kind}
-		if seen[k] {
+		// A leak without a place is in a wrapper, and is found again in whatever calls that.
+		if seen[k] || !l.Pos.IsValid() {
 			continue
 		}
 		seen[k] = true

@@ -94,7 +94,7 @@ func (b *builder) callFunction(f *ssa.Function, x exchange) {
 	switch {
 	case b.namedVarTime(f.Name(), f.Signature, x):
 	case b.queued[f] || b.program.Has(f.String()):
-		b.emit(flow.Dispatch{Callee: f.String()}, x)
+		b.callNamed(f.String(), x)
 	case object != nil:
 		b.library(object, x)
 	}
@@ -110,8 +110,11 @@ func (b *builder) namedVarTime(name string, s *types.Signature, x exchange) bool
 	return true
 }
 
-func (b *builder) emit(d flow.Dispatch, x exchange) {
-	b.graph.Calls = append(b.graph.Calls, flow.Call{Site: b.site(), Dispatch: d, Args: x.args, Results: x.results})
+func (b *builder) callNamed(name string, x exchange) { b.emit(flow.Call{Callee: name}, x) }
+
+func (b *builder) emit(c flow.Call, x exchange) {
+	c.Site, c.Args, c.Results = b.site(), x.args, x.results
+	b.graph.Calls = append(b.graph.Calls, c)
 }
 
 // functionValue joins a function's body to the slots of its value. Whoever calls the

@@ -134,6 +134,8 @@ func fieldOf(t types.Type, i int) *types.Var { return core(t).(*types.Struct).Fi
 // field applies a field's mark, which holds whatever is stored there.
 func (b *builder) field(op flow.Op, to, from flow.Node, field *types.Var) {
 	switch k, marked := b.of(field); {
+	case !marked && b.secretType(field.Type()) != "":
+		b.source(to, b.secretType(field.Type()))
 	case !marked:
 		b.edge(op, from, to, field.Name())
 	case k.Origin != "":

@@ -72,18 +72,24 @@ func (t *translator) adapter(name *types.TypeName, selection *types.Selection) *
 	if name.Pkg() == t.pass.Pkg {
 		pos = name.Pos()
 	}
-	b := t.newBuilder(t.pass.Pkg.Path()+" "+t.key(name)+" "+method.Id(), pos)
+	b := t.methodBuilder(t.pass.Pkg.Path()+" "+t.key(name)+" "+method.Id(), method, pos)
+	b.callMethod(selection, b.graph.Params, b.graph.Results)
+	if byValue := t.pkg.Prog.MethodSets.MethodSet(name.Type()).Lookup(method.Pkg(), method.Name()); byValue != nil {
+		b.callMethod(byValue, b.graph.Params, b.graph.Results)
+	}
+	return b.graph
+}
+
+// methodBuilder starts a graph with the parameters and results of a method.
+func (t *translator) methodBuilder(name string, method *types.Func, pos token.Pos) *builder {
+	b := t.newBuilder(name, pos)
 	for range parameters(method.Signature()) {
 		b.graph.Params = append(b.graph.Params, b.fresh())
 	}
 	for range method.Signature().Results().Len() {
 		b.graph.Results = append(b.graph.Results, b.fresh())
 	}
-	b.callMethod(selection, b.graph.Params, b.graph.Results)
-	if byValue := t.pkg.Prog.MethodSets.MethodSet(name.Type()).Lookup(method.Pkg(), method.Name()); byValue != nil {
-		b.callMethod(byValue, b.graph.Params, b.graph.Results)
-	}
-	return b.graph
+	return b
 }
 
 // methodNamed returns the first of some methods that a type has, or nil.
@@ -125,14 +131,14 @@ func (b *builder) callMethod(selection *types.Selection, args, results []flow.No
 		b.callFunction(b.pkg.Prog.FuncValue(method), x)
 	case b.namedVarTime(method.Name(), method.Signature(), x):
 	case b.program.Has(method.FullName()):
-		b.emit(flow.Dispatch{Callee: method.FullName()}, x)
+		b.callNamed(method.FullName(), x)
 	default:
 		b.library(method, x)
 	}
 }
 
 // invoke calls a method of an interface, on every type that is known to fit. A library's
-// interface is also taken at its word, and so is one that nothing is known to fit.
+// interface is also taken at its word.
 func (b *builder) invoke(method *types.Func, receiver types.Type, x exchange) {
 	if method.Pkg() == nil {
 		return // Error, of an inert value
@@ -140,18 +146,28 @@ func (b *builder) invoke(method *types.Func, receiver types.Type, x exchange) {
 	if b.namedVarTime(method.Name(), method.Signature(), x) {
 		return
 	}
-	d := flow.Dispatch{Callee: methodKey(method)}
+	call := flow.Call{Callee: methodKey(method)}
 	for m := range receiver.Underlying().(*types.Interface).Methods() {
-		d.Interface = append(d.Interface, methodKey(m))
+		call.Interface = append(call.Interface, methodKey(m))
+	}
+	if b.isRead(method.Pkg()) && !isWrite(method) {
+		call.Otherwise = b.standIn(method.Origin())
+	} else {
+		b.library(method, x)
 	}
 	// So many types fit the interfaces of these that every stream would meet every other.
 	if path := method.Pkg().Path(); path != "io" && path != "fmt" {
-		b.emit(d, x)
+		b.emit(call, x)
 	}
-	switch {
-	case !b.isRead(method.Pkg()) || isWrite(method):
-		b.library(method, x)
-	case len(b.program.Callees(d)) == 0:
-		b.opaque(method.Signature(), x, writableParameters(method.Signature()))
+}
+
+// standIn names a graph that does all that an interface's method could.
+func (t *translator) standIn(method *types.Func) string {
+	name := t.pass.Pkg.Path() + " any " + t.key(method)
+	if !slices.ContainsFunc(t.standIns, func(f *flow.Function) bool { return f.Name == name }) {
+		b, s := t.methodBuilder(name, method, token.NoPos), method.Signature()
+		b.opaque(s, exchange{args: b.graph.Params, results: b.graph.Results}, writableParameters(s))
+		t.standIns = append(t.standIns, b.graph)
 	}
+	return name
 }

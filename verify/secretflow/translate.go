@@ -22,7 +22,9 @@ type translator struct {
 	// functions grows as wrappers of methods are met.
 	functions []*ssa.Function
 	queued    map[*ssa.Function]bool
+	standIns  []*flow.Function
 	tables    map[types.Object]*table
+	fields    map[types.Type]flow.Fields
 }
 
 // translate returns the graphs of a package, which it also adds to the program.
@@ -34,7 +36,7 @@ func translate(pass *analysis.Pass, program *flow.Program, imported map[string]b
 	}
 	t := &translator{
 		marks: m, program: program, imported: imported, pkg: whole.CreatePackage(pass.Pkg, pass.Files, pass.TypesInfo, false),
-		queued: map[*ssa.Function]bool{}, tables: map[types.Object]*table{},
+		queued: map[*ssa.Function]bool{}, tables: map[types.Object]*table{}, fields: map[types.Type]flow.Fields{},
 	}
 	t.pkg.Build()
 	t.enqueue(t.pkg.Func("init"))
@@ -47,11 +49,11 @@ func translate(pass *analysis.Pass, program *flow.Program, imported map[string]b
 	}
 	t.findTables()
 	pkg := t.methodSets()
-	program.Add(pkg)
 	for i := 0; i < len(t.functions); i++ {
 		pkg.Functions = append(pkg.Functions, t.graph(t.functions[i]))
 	}
-	program.Add(flow.Package{Functions: pkg.Functions})
+	pkg.Functions = append(pkg.Functions, t.standIns...)
+	program.Add(pkg)
 	return pkg
 }
 
@@ -74,7 +76,6 @@ func (t *translator) enqueue(f *ssa.Function) {
 type builder struct {
 	*translator
 	graph *flow.Function
-	last  flow.Node
 	// pos is the place of the instruction in hand.
 	pos token.Pos
 
@@ -96,7 +97,7 @@ type view struct {
 
 func (t *translator) newBuilder(name string, pos token.Pos) *builder {
 	return &builder{
-		translator: t, graph: &flow.Function{Name: name, File: fileOf(t.pass.Fset, pos)}, pos: pos,
+		translator: t, graph: &flow.Function{Name: name, File: fileOf(t.pass.Fset, pos), Fields: make([]flow.Fields, 1)}, pos: pos,
 		nodes: map[view]flow.Node{}, released: map[ssa.Instruction]token.Pos{}, constants: map[ssa.Value]bool{},
 	}
 }
@@ -187,8 +188,8 @@ func (b *builder) declare(f *ssa.Function) {
 }
 
 func (b *builder) fresh() flow.Node {
-	b.last++
-	return b.last
+	b.graph.Fields = append(b.graph.Fields, flow.Fields{})
+	return flow.Node(len(b.graph.Fields) - 1)
 }
 
 // typed returns a new node for a value of some type.
@@ -197,6 +198,7 @@ func (b *builder) typed(t types.Type) flow.Node {
 		return 0
 	}
 	n := b.fresh()
+	b.graph.Fields[n] = b.fieldsOf(t)
 	b.source(n, b.secretType(t))
 	return n
 }

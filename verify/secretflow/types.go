@@ -3,6 +3,8 @@ package secretflow
 import (
 	"go/types"
 	"slices"
+
+	"github.com/sottodb/sotto/verify/secretflow/internal/flow"
 )
 
 var errorInterface = types.Universe.Lookup("error").Type().Underlying().(*types.Interface)
@@ -111,4 +113,43 @@ func (m *marks) search(t types.Type, seen map[types.Type]bool) string {
 		}
 	}
 	return ""
+}
+
+// fieldsOf returns the fields that code which is read can reach from a value of some type.
+func (t *translator) fieldsOf(root types.Type) flow.Fields {
+	if fields, ok := t.fields[root]; ok {
+		return fields
+	}
+	names, seen := []string(nil), map[types.Type]bool{}
+	for queue := []types.Type{root}; len(queue) > 0; queue = queue[1:] {
+		next := types.Unalias(queue[0])
+		if seen[next] || inert(next) {
+			continue
+		}
+		seen[next] = true
+		if named, ok := next.(*types.Named); ok {
+			queue = slices.AppendSeq(queue, named.TypeArgs().Types())
+		}
+		switch next := core(next).(type) {
+		case *types.Interface:
+			t.fields[root] = flow.Fields{} // It may hold anything.
+			return t.fields[root]
+		case *types.Map:
+			queue = append(queue, next.Key(), next.Elem())
+		case interface{ Elem() types.Type }:
+			queue = append(queue, next.Elem())
+		case *types.Signature:
+			for _, v := range slices.AppendSeq(parameters(next), next.Results().Variables()) {
+				queue = append(queue, v.Type())
+			}
+		case *types.Struct:
+			for field := range next.Fields() {
+				if field.Exported() || t.isRead(field.Pkg()) {
+					names, queue = append(names, field.Name()), append(queue, field.Type())
+				}
+			}
+		}
+	}
+	t.fields[root] = flow.FieldsOf(names)
+	return t.fields[root]
 }

@@ -77,6 +77,8 @@ type Dispatch struct {
 type Call struct {
 	Site
 	Dispatch
+	// Otherwise names the function that stands in while no type is known to fit.
+	Otherwise     string
 	Args, Results []Node
 }
 
@@ -137,6 +139,8 @@ type Function struct {
 	Sources         []Source
 	Releases        []Release
 	Globals         []Global
+	// Fields has an entry for each node, and for node zero.
+	Fields []Fields
 	// Yields are the outcomes that need no secret from the caller. [Program.Solve] finds them.
 	Yields []Outcome
 }

@@ -10,12 +10,7 @@ import (
 // was written there, so whatever shares that pointer holds it too.
 type Path string
 
-const (
-	// Past these limits, a path is cut and all that lies below it counts as secret.
-	maxSteps, maxRepeats = 24, 2
-
-	slotPrefix = "("
-)
+const slotPrefix = "("
 
 // Slot names a field of a function value, through which its callers and its body
 // exchange one parameter or result.
@@ -23,10 +18,15 @@ func Slot(p Port) string { return slotPrefix + strconv.Itoa(int(p)) }
 
 func inside(field string) Path { return Path(field + ".") }
 
-func (p Path) written() bool { return strings.Contains(string(p), "!") }
+func (p Path) has(s string) bool { return strings.Contains(string(p), s) }
 
-// inCall reports whether the secret only passes through a function that the value holds.
-func (p Path) inCall() bool { return strings.Contains(string(p), slotPrefix) }
+func (p Path) written() bool { return p.has("!") }
+
+func (p Path) unwritten() Path { return Path(strings.Replace(string(p), "!", "*", 1)) }
+
+// exposed reports whether using all of a value uses the secret. One that only passes
+// through a function that the value holds is not exposed.
+func (p Path) exposed() bool { return !p.has(slotPrefix) && !p.has(perhaps) }
 
 func (p Path) pointer() bool { return p != "" && (p[0] == '*' || p[0] == '!') }
 
@@ -36,34 +36,44 @@ func (p Path) field(name string) (Path, bool) {
 }
 
 // forward says where a secret in an edge's From lies in its To.
-func (e *Edge) forward(p Path) (_ Path, ok bool) {
-	switch e.Op {
-	case Move, Copy:
-		return p, true
-	case Field:
-		return p.field(e.Name)
-	case Wrap:
-		return (inside(e.Name) + p).bounded(), true
-	case Store:
-		return ("!" + Path(strings.Replace(string(p), "!", "*", 1))).bounded(), true
-	case Mix, Tag:
-		return "", !p.inCall()
+func (e *Edge) forward(p Path, yield func(Path)) {
+	switch {
+	case e.Op == Move || e.Op == Copy:
+		yield(p)
+	case e.Op == Mix || e.Op == Tag:
+		if p.exposed() {
+			yield("")
+		}
+	case p.deep():
+		e.forwardDeep(p, yield)
+	case e.Op == Wrap:
+		yield((inside(e.Name) + p).bounded())
+	case e.Op == Store:
+		yield(("!" + p.unwritten()).bounded())
+	case p == "":
+		yield(p)
+	case e.Op == Field:
+		if rest, ok := p.field(e.Name); ok {
+			yield(rest)
+		}
+	case e.Op == Load && p.pointer():
+		yield(p[1:])
+	case e.Op == Offset && p.pointer():
+		if rest, ok := p[1:].field(e.Name); ok {
+			yield(p[:1] + rest)
+		}
 	}
-	if !p.pointer() {
-		return "", p == ""
-	}
-	if e.Op == Load {
-		return p[1:], true
-	}
-	rest, ok := p[1:].field(e.Name)
-	return p[:1] + rest, ok
 }
 
 // backward says where a secret that was written under an edge's To lies in its From.
 func (e *Edge) backward(p Path) (_ Path, ok bool) {
 	switch {
+	case e.Op > Store:
+		return "", false
 	case e.Op == Move:
 		return p, true
+	case p.deep():
+		return e.backwardDeep(p), true
 	case e.Op == Field:
 		return (inside(e.Name) + p).bounded(), true
 	case e.Op == Load:
@@ -74,33 +84,4 @@ func (e *Edge) backward(p Path) (_ Path, ok bool) {
 		return p[1:], true
 	}
 	return "", false
-}
-
-// bounded cuts a path that a recursive type would let grow for ever.
-func (p Path) bounded() Path {
-	var fields []Path
-	for at, steps := 0, 0; at < len(p); steps++ {
-		size, repeats := 1, 0
-		if !p[at:].pointer() {
-			size += strings.IndexByte(string(p[at:]), '.')
-			for _, earlier := range fields {
-				if earlier == p[at:at+size] {
-					repeats++
-				}
-			}
-			fields = append(fields, p[at:at+size])
-		}
-		if steps == maxSteps || repeats == maxRepeats {
-			return p.cut(at)
-		}
-		at += size
-	}
-	return p
-}
-
-func (p Path) cut(at int) Path {
-	if last := strings.LastIndexByte(string(p[:at]), '*'); last >= 0 && p[at:].written() {
-		return p[:last] + "!" + p[last+1:at]
-	}
-	return p[:at]
 }

@@ -23,8 +23,7 @@ func (p *Program) Add(pkg Package) {
 // Has reports whether there is a graph for the named function.
 func (p *Program) Has(name string) bool { return p.functions[name] != nil }
 
-// Callees names the functions that a call may run.
-func (p *Program) Callees(d Dispatch) []string {
+func (p *Program) callees(d Dispatch) []string {
 	if d.Interface == nil {
 		return []string{d.Callee}
 	}

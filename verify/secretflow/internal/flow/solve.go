@@ -61,25 +61,36 @@ type entry struct {
 
 type solver struct {
 	*Program
-	bodies  map[*Function]*body
-	frames  map[entry]*frame
-	callees map[*Call][]*Function
+	bodies   map[*Function]*body
+	frames   map[entry]*frame
+	resolved map[*Call][]*Function
 	// readers are the root frames that use each variable.
 	readers map[string][]task
 	queue   []task
 
 	pkg    *Package
 	handed map[string]bool
-	leaks  []Leak
-	used   map[token.Pos]bool
+	Findings
 }
 
-// Solve follows the secrets of a package, which must have been added, and sets its Handoffs
-// and Yields. It returns the leaks, and which of its directives declassified something.
-func (p *Program) Solve(pkg *Package) (leaks []Leak, used map[token.Pos]bool) {
+// A secret that has leaked soon reaches everything, and says no more by it. So a search that has
+// found a leak ends after patience steps. Any ends after maxWork, which bounds its memory.
+const patience, maxWork = 200_000, 5_000_000
+
+// Findings are what a search found.
+type Findings struct {
+	Leaks []Leak
+	// Used has the directives that declassified something.
+	Used map[token.Pos]bool
+	// Unfinished says that there may be more of both.
+	Unfinished bool
+}
+
+// Solve follows the secrets of a package, which must have been added, and sets its Handoffs and Yields.
+func (p *Program) Solve(pkg *Package) Findings {
 	s := &solver{
-		Program: p, bodies: map[*Function]*body{}, frames: map[entry]*frame{}, callees: map[*Call][]*Function{},
-		readers: map[string][]task{}, pkg: pkg, handed: map[string]bool{}, used: map[token.Pos]bool{},
+		Program: p, bodies: map[*Function]*body{}, frames: map[entry]*frame{}, resolved: map[*Call][]*Function{},
+		readers: map[string][]task{}, pkg: pkg, handed: map[string]bool{}, Used: map[token.Pos]bool{},
 	}
 	local, roots := pkg.Functions, map[*Function]*frame{}
 	for _, f := range local {
@@ -111,13 +122,15 @@ func (p *Program) Solve(pkg *Package) (leaks []Leak, used map[token.Pos]bool) {
 			s.publish(o)
 		}
 	}
-	for ; len(s.queue) > 0; s.queue = s.queue[1:] {
+	for work := 0; len(s.queue) > 0 && work < maxWork && (work < patience || s.Leaks == nil); work++ {
 		s.step(s.queue[0])
+		s.queue = s.queue[1:]
 	}
+	s.Unfinished = len(s.queue) > 0
 	for _, f := range local {
 		f.Yields = roots[f].outcomes
 	}
-	return s.leaks, s.used
+	return s.Findings
 }
 
 func newRoot(b *body) *frame { return &frame{body: b, root: true, seen: map[any]bool{}} }
@@ -142,14 +155,18 @@ func (s *solver) start(b *body) *frame {
 }
 
 func (s *solver) resolve(c *Call) []*Function {
-	functions, ok := s.callees[c]
+	functions, ok := s.resolved[c]
 	if !ok {
-		for _, name := range s.Callees(c.Dispatch) {
+		names := s.callees(c.Dispatch)
+		if names == nil {
+			names = []string{c.Otherwise}
+		}
+		for _, name := range names {
 			if s.Has(name) {
 				functions = append(functions, s.functions[name])
 			}
 		}
-		s.callees[c] = functions
+		s.resolved[c] = functions
 	}
 	return functions
 }
@@ -163,7 +180,7 @@ func (f *frame) first(key any) bool {
 }
 
 func (s *solver) add(f *frame, x fact, origin string) {
-	if x.rising = x.rising && x.path.written(); x.node != 0 && f.first(x) {
+	if x.rising = x.rising && x.path.written(); x.node != 0 && f.Fields[x.node].admits(x.path) && f.first(x) {
 		s.queue = append(s.queue, task{f, x, origin})
 	}
 }
@@ -171,9 +188,9 @@ func (s *solver) add(f *frame, x fact, origin string) {
 func (s *solver) step(t task) {
 	u := t.at(t.node)
 	for _, e := range u.out {
-		if path, ok := e.forward(t.path); ok {
+		e.forward(t.path, func(path Path) {
 			s.add(t.frame, fact{e.To, path, e.Op == Store, t.mac || e.Op == Tag}, t.origin)
-		}
+		})
 	}
 	for _, e := range u.in {
 		// A pointer that was stored shares what is written under it, by whichever route.
@@ -196,12 +213,12 @@ func (s *solver) step(t task) {
 		}
 	}
 	for _, r := range u.releases {
-		if t.local && (t.rising || !r.Written) {
-			s.used[r.Directive] = true
+		if t.local && !t.path.has(perhaps) && (t.rising || !r.Written) {
+			s.Used[r.Directive] = true
 		}
 	}
 	for _, sink := range u.sinks {
-		if !t.path.inCall() && (!t.mac || sink.Kind != Send) {
+		if t.path.exposed() && (!t.mac || sink.Kind != Send) {
 			beyond := fmt.Sprintf("%s:%d", t.File, sink.Line)
 			s.leak(t.frame, sink.Site, Leak{Kind: sink.Kind, What: sink.What, Beyond: beyond}, t.origin)
 		}
@@ -277,7 +294,7 @@ func (s *solver) leak(f *frame, at Site, l Leak, origin string) {
 	for _, p := range at.Permits {
 		if p.Kinds&l.Kind != 0 {
 			if f.local {
-				s.used[p.Directive] = true
+				s.Used[p.Directive] = true
 			}
 			return
 		}
@@ -294,7 +311,7 @@ func (s *solver) leak(f *frame, at Site, l Leak, origin string) {
 		if l.Origin = origin; at.Pos != l.Pos {
 			l.Through = at.Pos
 		}
-		s.leaks = append(s.leaks, l)
+		s.Leaks = append(s.Leaks, l)
 		return
 	}
 	f.leaks = append(f.leaks, l)

@@ -66,6 +66,28 @@ func recursiveType(n int) {
 	println(list.next.next.next.next.value) // want `a log`
 }
 
+type nest struct {
+	a     struct{ b struct{ c *struct{ d pair } } }
+	other pair
+}
+
+func deepInside(n *nest) {
+	n.a.b.c.d.left = pin
+	println(n.a.b.c.d.left) // want `a log`
+	log.Print(n)            // want `a log`
+	log.Print(n.other, n.a.b.c.d.right)
+}
+
+type chain []chain
+
+func withoutFields(n int, c chain) {
+	c = c[pin:] // want `a slice bound`
+	for range n {
+		c = chain{c}
+	}
+	log.Print(c) // want `a log`
+}
+
 func libraries(aead cipher.AEAD) {
 	encoded := make([]byte, 8)
 	binary.BigEndian.PutUint64(encoded, uint64(pin))

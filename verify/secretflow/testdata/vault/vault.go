@@ -14,6 +14,8 @@ type Auditor interface{ Audit(b []byte) }
 
 func (k *Key) Show(a Auditor) { a.Audit(k.Bytes) }
 
+func Ask(a interface{ Answer(question []byte) int }, question []byte) int { return a.Answer(question) }
+
 var Last byte
 
 func (k *Key) Remember() { Last = k.First() }
