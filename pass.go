@@ -122,6 +122,8 @@ type stretch struct {
 }
 
 // rank finds a probe's best rows, among the index's products and the tail.
+//
+//secretflow:declassify timing: ranking branches on the noisy estimates, and the threat model does not hide its time
 func (v *contents) rank(ctx context.Context, p probe, products *lattice.Products) ([]match, error) {
 	ranking := metric.NewRanking(v.scheme.Metric, p.size, p.K, p.Threshold)
 	var stretches []stretch
@@ -167,6 +169,7 @@ func (v *contents) rank(ctx context.Context, p probe, products *lattice.Products
 		return view.Ref{Segment: first.Segment, Entry: first.Entry + int32(row)}
 	}
 	var matches []match
+	//secretflow:declassify value: every candidate is settled by now, so its score has no noise
 	for _, m := range ranking.Best(func(stretch, row int) string { return v.ID(refOf(stretch, row)) }) {
 		if p.Cautious {
 			m.Score = v.scheme.Metric.Worst(m.Score, m.Size, p.size)

@@ -10,7 +10,6 @@ import (
 	"crypto/rsa"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"math/big"
 	"slices"
 
@@ -25,9 +24,9 @@ const signerLabel = "sotto v1 owner signing key"
 
 // An Identity is one private key. It is safe for concurrent use.
 type Identity struct {
-	key       age.Identity
+	key       age.Identity //secretflow:secret
 	recipient string
-	signer    ed25519.PrivateKey
+	signer    ed25519.PrivateKey //secretflow:secret
 }
 
 // Generate returns a new X25519 identity, held only in memory.
@@ -59,6 +58,8 @@ func newIdentity(key age.Identity, recipient string, secret []byte) (*Identity, 
 
 // fromAge takes as the secret the key's upper-case Bech32 text, which is the
 // only form in which age gives it out.
+//
+//secretflow:secret key
 func fromAge(key age.Identity) (*Identity, error) {
 	switch key := key.(type) {
 	case *age.X25519Identity:
@@ -66,11 +67,13 @@ func fromAge(key age.Identity) (*Identity, error) {
 	case *age.HybridIdentity:
 		return newIdentity(key, key.Recipient().String(), []byte(key.String()))
 	}
-	return nil, fmt.Errorf("unsupported age identity of type %T", key)
+	return nil, errors.New("unsupported kind of age identity")
 }
 
 // fromSSH takes as the secret an Ed25519 key's seed or an RSA key's smallest
 // prime. The private exponent would not do: one RSA key has several.
+//
+//secretflow:secret private
 func fromSSH(private any) (*Identity, error) {
 	var (
 		key    age.Identity
@@ -85,6 +88,7 @@ func fromSSH(private any) (*Identity, error) {
 		secret = private.Seed()
 	case *rsa.PrivateKey:
 		key, err = agessh.NewRSAIdentity(private)
+		//secretflow:declassify timing: an RSA key comes as math/big numbers, and is read once
 		secret = slices.MinFunc(private.Primes, (*big.Int).Cmp).Bytes()
 	default:
 		err = errors.New("unsupported kind of SSH key: use an ed25519 or RSA key")

@@ -41,7 +41,9 @@ func Load(path string, passphrase func() (string, error)) (*Identity, error) {
 	return id, nil
 }
 
+//secretflow:declassify timing: a key file is text, parsed once on the user's own machine
 func read(r io.Reader, passphrase func() (string, error)) (*Identity, error) {
+	//secretflow:secret data
 	data, err := readAtMost(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxFileBytes)
 	if err != nil {
 		return nil, err
@@ -148,6 +150,7 @@ func (k *promptedKey) Unwrap(stanzas []*age.Stanza) ([]byte, error) {
 	return fileKey, err
 }
 
+//secretflow:secret return
 func ask(passphrase func() (string, error)) (string, error) {
 	if passphrase == nil {
 		return "", errors.New("protected by a passphrase, and none was given")

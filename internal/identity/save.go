@@ -19,9 +19,12 @@ import (
 // "age -p -a" would encrypt that. The file is private to the user, appears whole
 // or not at all, and is on disk when Save returns. If path exists it is left
 // alone and the error wraps [fs.ErrExist].
+//
+//secretflow:accepts passphrase
 func (id *Identity) Save(path, passphrase string) error {
 	data, err := id.encode(passphrase)
 	if err == nil {
+		//secretflow:declassify send: this is the key file, which only the user can read
 		err = createOnce(path, data)
 	}
 	if err != nil {
@@ -35,6 +38,7 @@ func (id *Identity) encode(passphrase string) ([]byte, error) {
 	if !isAge {
 		return nil, errors.New("an SSH key cannot be saved as an age identity")
 	}
+	//secretflow:declassify vartime: age gives a key out only as text, which is written once
 	plain := fmt.Appendf(nil, "# created: %s\n# public key: %s\n%s\n",
 		time.Now().Format(time.RFC3339), id.recipient, secret)
 	if passphrase == "" {

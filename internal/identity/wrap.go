@@ -22,6 +22,8 @@ type unlabelled struct{ age.Recipient }
 // Wrap encrypts a secret of up to 4 KiB, as an age file that each recipient can
 // open. Kinds of recipient may be mixed, but the result resists a quantum
 // computer only if all of them are hybrid.
+//
+//secretflow:accepts secret
 func Wrap(secret []byte, recipients []string) ([]byte, error) {
 	if len(secret) > maxSecretBytes {
 		return nil, fmt.Errorf("cannot wrap more than %d bytes", maxSecretBytes)
@@ -39,6 +41,8 @@ func Wrap(secret []byte, recipients []string) ([]byte, error) {
 
 // Unwrap opens the result of [Wrap]. Anyone can wrap to a public key, so success
 // says nothing about who did.
+//
+//secretflow:secret return
 func (id *Identity) Unwrap(wrapped []byte) ([]byte, error) {
 	secret, err := decrypt(bytes.NewReader(wrapped), id.key, maxSecretBytes)
 	if err != nil && !errors.Is(err, ErrNotRecipient) {

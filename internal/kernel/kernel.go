@@ -25,16 +25,16 @@ const (
 // A set is one implementation of every kernel.
 type set struct {
 	name             string
-	mulAdd           func(m *Modulus, dst, weights, matrix []int32)
-	mulAddPacked     func(m *Modulus, dst, weights []int32, packed []byte)
-	addScaled        func(m *Modulus, dst, x []int32, w *Factor)
-	forward, inverse func(m *Modulus, data []int32, roots []Factor, run int)
-	dot              func(a, b []int32) int64
-	pack             func(packed []byte, words []int32)
-	unpack           func(words []int32, packed []byte)
-	widen            func(words []int32, bytes []byte, stride int)
-	pairUp           func(pairs []int32, bytes []byte, stride int, ahead []byte)
-	mulPairs         func(low, high, weights, pairs []int32)
+	mulAdd           func(m *Modulus, dst, weights, matrix []int32)              //secretflow:writes dst
+	mulAddPacked     func(m *Modulus, dst, weights []int32, packed []byte)       //secretflow:writes dst
+	addScaled        func(m *Modulus, dst, x []int32, w *Factor)                 //secretflow:writes dst
+	forward, inverse func(m *Modulus, data []int32, roots []Factor, run int)     //secretflow:writes data
+	dot              func(a, b []int32) int64                                    //secretflow:writes
+	pack             func(packed []byte, words []int32)                          //secretflow:writes packed
+	unpack           func(words []int32, packed []byte)                          //secretflow:writes words
+	widen            func(words []int32, bytes []byte, stride int)               //secretflow:writes words
+	pairUp           func(pairs []int32, bytes []byte, stride int, ahead []byte) //secretflow:writes pairs
+	mulPairs         func(low, high, weights, pairs []int32)                     //secretflow:writes low, high
 }
 
 // active is the fastest set that this processor runs.

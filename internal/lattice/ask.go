@@ -10,6 +10,7 @@ type Query struct {
 	// Bytes goes to the server.
 	Bytes []byte
 
+	//secretflow:secret
 	vector []int32             // q̂, padded
 	beta   [scan.Limbs][]int32 // [group][width]
 	// memory is beta's.
@@ -17,7 +18,7 @@ type Query struct {
 	// digits holds the coefficients of the digits of z, as [n][helper], from
 	// the last to the first and then again negated. The 128 lines from 127 − p
 	// give coefficient p of a product.
-	digits []int32
+	digits []int32 //secretflow:secret
 }
 
 // Ask encrypts a fixed-point unit vector, with fresh randomness.
@@ -80,6 +81,8 @@ func (k *Secret) NewBlank() *Blank {
 
 // Ask makes the blank into a query, and uses it up: two queries from one would show
 // their difference.
+//
+//secretflow:accepts vector
 func (b *Blank) Ask(vector []int32) *Query {
 	k, q, columns := b.Secret, b.query, helpers+b.Secret.dimension
 	b.query = nil
@@ -97,6 +100,7 @@ func (b *Blank) Ask(vector []int32) *Query {
 		}
 	}
 	q.Bytes = make([]byte, scan.QueryBytes(k.dimension))
+	//secretflow:declassify value: a query is fresh digits, and Module-LWE samples under g
 	kernel.Pack(q.Bytes, sent.Words)
 	return q
 }

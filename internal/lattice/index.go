@@ -11,14 +11,15 @@ type Indexer struct {
 	random sampler
 	// plain is μ and the helpers' noise, as [class][coefficient][width], and
 	// transformed is one limb of the same as [class][group][width].
-	plain, transformed []int32
+	plain, transformed []int32 //secretflow:secret
 	// tile is one group as [lane][width], and stored the same as [column][lane].
-	tile, stored []int32
-	fixed        []int32 // one vector
-	a            []int32
-	weights      []int32 // r, as [check][group][lane]
-	extended     []int32
-	product      []int32 // Σ μ[j]·g[j][t], for each t
+	tile, stored []int32 //secretflow:secret
+	//secretflow:secret
+	fixed    []int32 // one vector
+	a        []int32
+	weights  []int32 // r, as [check][group][lane]
+	extended []int32
+	product  []int32 // Σ μ[j]·g[j][t], for each t
 }
 
 // NewIndexer makes an Indexer for one goroutine.
@@ -63,6 +64,7 @@ func (x *Indexer) Index(block []byte, tag Tag, rows int, vector func(row int, ds
 				l.MulAdd(line(tag[i], check*groups+group, x.width), line(x.weights, check*groups+group, lanes), x.tile)
 			}
 			transpose(x.stored, x.tile)
+			//secretflow:declassify value: each column is a Ring-LWE encryption under its own s
 			kernel.Pack(block[(i*groups+group)*tileBytes:][:tileBytes], x.stored)
 		}
 	}

@@ -15,9 +15,9 @@ var ErrForged = errors.New("an answer failed its check")
 
 // A checker holds what blocks and shelves are both checked with.
 type checker struct {
-	key []byte
+	key []byte //secretflow:secret
 	// lambda has, for each limb in use, the weights λ as [check][row].
-	lambda [][]int32
+	lambda [][]int32 //secretflow:secret
 }
 
 func newChecker(key []byte, source prf, limbs int) checker {
@@ -39,7 +39,7 @@ type ledger struct {
 
 	mu sync.Mutex
 	// balances start at −Σ T·β for each query, and gather Σ r·y.
-	balances []balance
+	balances []balance //secretflow:secret
 	received []bool
 	spoiled  bool
 }
@@ -115,6 +115,7 @@ func (w *receiver) unpack(packed []byte, limbs int) bool {
 		scan.Moduli[i].Reduce(line(y, i, scan.Rows))
 	}
 	kernel.Pack(repacked, y)
+	//secretflow:declassify value, vartime: w.y holds only the server's own answer, until it is unmasked later
 	return bytes.Equal(repacked, packed)
 }
 
@@ -150,6 +151,7 @@ func (l *ledger) settle() error {
 			}
 		}
 	}
+	//secretflow:declassify branch: the server may learn whether its answers passed, all together
 	if wrong != 0 || l.spoiled || slices.Contains(l.received, false) {
 		return ErrForged
 	}

@@ -15,8 +15,8 @@ type Products struct {
 	secret *Secret
 	query  *Query
 	seeds  []Seed
-	phases []*phases
-	peaks  []int64
+	phases []*phases //secretflow:secret
+	peaks  []int64   //secretflow:secret
 }
 
 // Release gives the memory back for other rounds, and ends the use of p and its query.
@@ -63,6 +63,7 @@ func (p *Products) Exact(dst []int64, block int, rows []int) {
 			work.random.seekNoise(source, labelNoise, row*k.padded).noise(noise)
 			digits := p.query.digits[(groups-1-row/lanes)*helpers:][:classWords]
 			phase := p.phases[block][row] - kernel.Dot(helperNoise, digits)
+			//secretflow:declassify value: an exact product has no noise, and is the search's result
 			dst[n] = roundedQuotient(phase) - kernel.Dot(noise, p.query.vector)
 		}
 	}

@@ -20,6 +20,8 @@ type Read struct {
 
 // Read encrypts the choice of a column, with fresh randomness. The slots of
 // the given shelves can be opened afterwards. A dummy names no shelves.
+//
+//secretflow:accepts column
 func (k *ShelfSecret) Read(column int, shelves []int) *Read {
 	seed := freshSeed()
 	source, l := newPRF(seed[:], "read"), limbs()[0]
@@ -45,6 +47,7 @@ func (k *ShelfSecret) Read(column int, shelves []int) *Read {
 	l.Reduce(beta)
 
 	r.Bytes = make([]byte, scan.ReadBytes)
+	//secretflow:declassify value: a read is a fresh z, and Module-LWE samples under g
 	kernel.Pack(r.Bytes, r.words)
 	return r
 }
@@ -95,6 +98,7 @@ func (k *ShelfSecret) Open(reads []*Read, shelf int, seed Seed) [][]byte {
 	}
 	for n := range reads {
 		for row, sum := range sums[n] {
+			//secretflow:declassify value: rounding leaves no noise, only the sealed slot as the store holds it
 			slots[n][kernel.ByteOf(row)] = byte((sum+256*byteScale+byteScale/2)/byteScale - 256)
 		}
 	}

@@ -31,6 +31,8 @@ const (
 )
 
 // A prf is AES-256 in counter mode, with a label and a limb or tile in the counter's top bytes.
+//
+//secretflow:secret
 type prf struct{ cipher.Block }
 
 func newPRF(key []byte, purpose string) prf {
@@ -56,7 +58,7 @@ func expand(p prf, l label, limb, n int) []int32 {
 type sampler struct {
 	stream cipher.Stream
 	// The last 8 bytes let a noise sample be read with one load.
-	buffer [chunkBytes + 8]byte
+	buffer [chunkBytes + 8]byte //secretflow:secret
 }
 
 const (
@@ -96,6 +98,7 @@ func (s *sampler) uniform(dst []int32, m *kernel.Modulus) {
 			// Nearly all draws are kept, so take four at a time while that works.
 			for len(drawn) >= 16 && len(dst) >= 4 {
 				a, b, c, d := draw(drawn)-q, draw(drawn[4:])-q, draw(drawn[8:])-q, draw(drawn[12:])-q
+				//secretflow:declassify branch: it tells only that one of four draws will be thrown away
 				if a&b&c&d >= 0 {
 					break
 				}
@@ -103,6 +106,7 @@ func (s *sampler) uniform(dst []int32, m *kernel.Modulus) {
 				dst, drawn = dst[4:], drawn[16:]
 			}
 			if len(drawn) >= 4 {
+				//secretflow:declassify branch: it tells only which draws are thrown away
 				if x := draw(drawn); x < q {
 					dst[0], dst = x-q/2, dst[1:]
 				}

@@ -40,6 +40,8 @@ const (
 )
 
 // A Seed determines all the randomness of one block or shelf.
+//
+//secretflow:secret
 type Seed [32]byte
 
 func freshSeed() (seed Seed) {
@@ -54,13 +56,17 @@ type Secret struct {
 	// padded is the dimension in whole rows, and width adds the helpers.
 	padded, width int
 
+	//secretflow:secret
 	s [scan.Limbs][]int32 // [group][15 − coefficient][width]
+	//secretflow:secret
 	g [scan.Limbs][]int32 // [group][t][padded]
 	// gByColumn is g as [group][coordinate][t], which only indexing needs.
 	gByColumn func() [scan.Limbs][]int32
 }
 
 // NewSecret expands a 32-byte key for vectors of one dimension.
+//
+//secretflow:accepts key
 func NewSecret(key []byte, dimension int) *Secret {
 	source, padded := newPRF(key, fmt.Sprint("secrets ", dimension)), kernel.Padded(dimension)
 	k := &Secret{checker: newChecker(key, source, scan.Limbs), dimension: dimension, padded: padded, width: helpers + padded}

@@ -20,10 +20,13 @@ const (
 // for concurrent use.
 type ShelfSecret struct {
 	checker
+	//secretflow:secret
 	g []int32 // [group][t][run]
 }
 
 // NewShelfSecret expands a 32-byte key, which no [Secret] may share.
+//
+//secretflow:accepts key
 func NewShelfSecret(key []byte) *ShelfSecret {
 	source := newPRF(key, "shelf secrets")
 	return &ShelfSecret{newChecker(key, source, 1), expand(source, labelG, 0, groups*rank*runs)}
@@ -65,6 +68,7 @@ func (k *ShelfSecret) Shelve(hint []byte, tag Tag, shelf []byte) Seed {
 			}
 		}
 		for row := range lineRows {
+			//secretflow:declassify value: a hint is under a one-time pad
 			kernel.Pack(hint[(first+row)*scan.HintTileBytes:][:scan.HintTileBytes], line(tiles, row, tileWords))
 		}
 	}

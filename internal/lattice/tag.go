@@ -10,6 +10,8 @@ import (
 // A Tag is a secret summary of some blocks or shelves, from which the client
 // predicts a summary of their answers. For each limb and check, it has the
 // shape of a query.
+//
+//secretflow:secret
 type Tag [][]int32
 
 func newTag(limbs, queryWords int) Tag {

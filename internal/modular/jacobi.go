@@ -7,37 +7,50 @@ const roundSteps = 31
 
 // Jacobi returns the Jacobi symbol of x over m: 0 if they share a factor, else 1
 // or −1. For a prime m it is 1 just if x is a nonzero square.
-func (m *Modulus) Jacobi(x Residue) int { return m.jacobi(x, false) }
+//
+//secretflow:accepts m, x
+func (m *Modulus) Jacobi(x Residue) int {
+	g := m.newGCD(x)
+	for range ceilDiv(2*m.bits-1, roundSteps) {
+		g.round()
+	}
+	return g.symbol()
+}
 
 // JacobiVarTime is a faster [Modulus.Jacobi] that leaks both x and m.
-func (m *Modulus) JacobiVarTime(x Residue) int { return m.jacobi(x, true) }
+func (m *Modulus) JacobiVarTime(x Residue) int {
+	g := m.newGCD(x)
+	for len(g.a.trimmed()) > 0 {
+		used := max(len(g.a.trimmed()), len(g.b.trimmed()))
+		g.a, g.b, g.nextA, g.nextB = g.a[:used], g.b[:used], g.nextA[:used], g.nextB[:used]
+		g.round()
+	}
+	return g.symbol()
+}
 
-// jacobi follows Pornin's optimised binary GCD, in which each round takes at
-// least roundSteps bits off the two numbers together, until one is zero.
-func (m *Modulus) jacobi(x Residue, public bool) int {
+// A gcd is the state of Pornin's optimised binary GCD, in which each round takes at
+// least roundSteps bits off the two numbers together, until a is zero.
+type gcd struct {
+	a, b, nextA, nextB Nat
+	// The answer is the symbol of a over b, negated if bit 1 of flips is set.
+	flips uint64
+}
+
+func (m *Modulus) newGCD(x Residue) gcd {
 	// R is a square, so x·R has the symbol of x.
 	words := m.words()
-	a, b := Nat(x).resized(words), m.value.resized(words)
-	nextA, nextB := make(Nat, words), make(Nat, words)
-	// The answer is the symbol of a over b, negated if bit 1 of flips is set.
-	var flips uint64
-	for range ceilDiv(2*m.bits-1, roundSteps) {
-		if public {
-			used := len(a.trimmed())
-			if used == 0 {
-				break
-			}
-			used = max(used, len(b.trimmed()))
-			a, b, nextA, nextB = a[:used], b[:used], nextA[:used], nextB[:used]
-		}
-		toA, toB, flipped := planRound(a, b)
-		toB.apply(nextB, a, b)
-		// −1 has the symbol −1 if b is 3 modulo 4.
-		flips ^= flipped ^ toA.apply(nextA, a, b)&nextB[0]
-		a, b, nextA, nextB = nextA, nextB, a, b
-	}
-	return int((1 - flips&2) &^ b.differs(Nat{1}))
+	return gcd{a: Nat(x).resized(words), b: m.value.resized(words), nextA: make(Nat, words), nextB: make(Nat, words)}
 }
+
+func (g *gcd) round() {
+	toA, toB, flipped := planRound(g.a, g.b)
+	toB.apply(g.nextB, g.a, g.b)
+	// −1 has the symbol −1 if b is 3 modulo 4.
+	g.flips ^= flipped ^ toA.apply(g.nextA, g.a, g.b)&g.nextB[0]
+	g.a, g.b, g.nextA, g.nextB = g.nextA, g.nextB, g.a, g.b
+}
+
+func (g *gcd) symbol() int { return int((1 - g.flips&2) &^ g.b.differs(Nat{1})) }
 
 // planRound runs a round on sketches of a and b. A sketch may misjudge which is
 // larger and leave one of them negative, but never both, so reciprocity holds.

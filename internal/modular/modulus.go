@@ -16,7 +16,7 @@ const (
 // A Modulus is an odd number m above 1. It is safe for concurrent use.
 type Modulus struct {
 	value Nat // padded to whole blocks; R is 2^(64·len(value))
-	bits  int
+	bits  int //secretflow:declassify value: the length of a key is public
 	// inverse is −1/m modulo 2^64.
 	inverse uint64
 	one, r  Residue
@@ -26,8 +26,12 @@ type Modulus struct {
 type Residue []uint64
 
 // NewModulus prepares m, which must be odd, above 1 and of at most [MaxBits].
+//
+//secretflow:accepts value
 func NewModulus(value Nat) *Modulus {
+	//secretflow:declassify branch: it tells only the modulus's length in words
 	value = value.trimmed()
+	//secretflow:declassify branch: every usable modulus goes the same way
 	if value.Bit(0) == 0 || value.Equal(Nat{1}) || 64*len(value) > MaxBits {
 		panic("modular: unusable modulus")
 	}
@@ -79,6 +83,7 @@ func (m *Modulus) Lift(x Residue) Nat {
 // Random returns a uniform residue, from crypto/rand. Its time depends only on draws that it rejects.
 func (m *Modulus) Random() Residue {
 	for {
+		//secretflow:declassify branch: it tells only which draws are thrown away
 		if x := Random(m.bits).resized(len(m.value)); m.exceeds(x) {
 			return Residue(x)
 		}

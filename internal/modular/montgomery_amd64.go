@@ -16,5 +16,6 @@ func montgomery(t, x, y, m []uint64, inverse uint64) (top uint64) {
 
 // montgomeryADX is [montgomeryPlain], for whole blocks.
 //
+//secretflow:writes t
 //go:noescape
 func montgomeryADX(t, x, y, m []uint64, inverse uint64) (top uint64)

@@ -27,6 +27,8 @@ func FromBytes(b []byte) Nat {
 }
 
 // Random returns a uniform number below 2^width, from crypto/rand.
+//
+//secretflow:secret return
 func Random(width int) Nat {
 	b := make([]byte, ceilDiv(width, 8))
 	rand.Read(b)
@@ -68,7 +70,10 @@ func (x Nat) Times(y Nat) Nat {
 
 // Divide returns the quotient and remainder of x by d, which must not be zero.
 // It finds one bit at a time, so [Modulus.Reduce] is far faster where it applies.
+//
+//secretflow:accepts x, d
 func (x Nat) Divide(d Nat) (quotient, remainder Nat) {
+	//secretflow:declassify branch: it tells only the divisor's length in words
 	d = d.trimmed()
 	// The top words of x that are shorter than d are their own remainder.
 	quotient = make(Nat, max(len(x)-len(d)+1, 0))

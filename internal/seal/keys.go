@@ -41,7 +41,7 @@ type Keys struct {
 	*format.Envelope
 	// Signed is the envelope as stored.
 	Signed []byte
-	key    []byte
+	key    []byte //secretflow:secret
 }
 
 // Random returns n fresh random bytes.
@@ -124,9 +124,12 @@ func (k *Keys) Fingerprint() string { return identity.Fingerprint(k.Owner) }
 // Same reports whether other holds the same key, whatever its recipients.
 func (k *Keys) Same(other *Keys) bool { return bytes.Equal(k.Commitment, other.Commitment) }
 
+//secretflow:declassify value: it is derived for this purpose alone, and the envelope publishes it
 func (k *Keys) commitment() []byte { return k.Derive("commitment") }
 
 // Derive returns a 32-byte key for one purpose, bound to the collection and epoch.
+//
+//secretflow:secret return
 func (k *Keys) Derive(purpose string) []byte {
 	key, err := hkdf.Key(sha256.New, k.key, k.Id, fmt.Sprintf("sotto v1 epoch %d %s", k.Epoch, purpose), keyBytes)
 	if err != nil {

@@ -30,7 +30,7 @@ func NewParcel(e *format.Enrolment, device *identity.Identity, recipients []stri
 	if err != nil {
 		return nil, err
 	}
-	signer, key := device.Signer(), Random(keyBytes)
+	signer, key := device.Signer(), Random(keyBytes) //secretflow:secret key
 	signature := ed25519.Sign(signer, slices.Concat([]byte(enrolmentPrefix), encoded))
 	signed := withLength(slices.Concat(signer.Public().(ed25519.PublicKey), signature, encoded))
 	padded := make([]byte, max(len(signed), parcelRoom+4<<bits.Len(uint(max(len(e.Values), 1)-1))))

@@ -24,7 +24,9 @@ const (
 
 // Slots seals the slots of one part of a segment. Each opens by itself, and
 // only at its own place. It is safe for concurrent use.
-type Slots struct{ aead cipher.AEAD }
+type Slots struct {
+	aead cipher.AEAD //secretflow:secret
+}
 
 // Slots returns the cipher of one part of the segment with the given seed.
 func (k *Keys) Slots(seed []byte, part string) Slots {
@@ -53,6 +55,9 @@ func (s Slots) Open(dst, slot []byte, place int) ([]byte, error) {
 func SlotsFor(n int) int { return (lengthBytes + n + SlotData - 1) / SlotData }
 
 // SealAll seals data, with its length before it, into the given number of slots.
+//
+//secretflow:accepts data
+//secretflow:declassify value: every slot has been encrypted in place
 func (s Slots) SealAll(data []byte, slots int) []byte {
 	data, sealed := withLength(data), make([]byte, slots*SlotBytes)
 	for place := range slots {

@@ -185,6 +185,7 @@ func (w *Writer) finishSegment() error {
 	if err != nil {
 		return err
 	}
+	//secretflow:declassify vartime: Protobuf copies the seeds as bytes, without looking at them
 	encoded, err := proto.Marshal(d.catalog)
 	if err != nil {
 		return err

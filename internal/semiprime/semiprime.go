@@ -25,21 +25,28 @@ const (
 var smallFactors = sync.OnceValue(func() *big.Int { return new(big.Int).MulRange(2, smallFactor) })
 
 // A Key is a modulus with its primes.
-type Key struct{ N, P, Q *modular.Modulus }
+type Key struct {
+	N    *modular.Modulus
+	P, Q *modular.Modulus //secretflow:secret
+}
 
 // Generate returns a random key whose modulus has the given size.
 func Generate(bits int) (Key, error) {
 	if err := checkSize(bits); err != nil {
 		return Key{}, err
 	}
+	//secretflow:secret key
 	key, err := rsa.GenerateKey(rand.Reader, bits)
 	if err != nil {
 		return Key{}, err
 	}
+	//secretflow:declassify vartime: crypto/rsa gives primes as math/big numbers, and Bytes shows only their length
 	return FromPrimes(key.Primes[0].Bytes(), key.Primes[1].Bytes())
 }
 
 // FromPrimes checks two big-endian primes, in constant time if they pass.
+//
+//secretflow:accepts p, q
 func FromPrimes(p, q []byte) (Key, error) {
 	if max(len(p), len(q)) > maxBits/8 {
 		return Key{}, errors.New("a prime is too long")
@@ -48,16 +55,18 @@ func FromPrimes(p, q []byte) (Key, error) {
 		return Key{}, errors.New("the primes differ in length")
 	}
 	pNat, qNat := modular.FromBytes(p), modular.FromBytes(q)
-	// The product is public.
-	product := new(big.Int).SetBytes(pNat.Times(qNat).Append(nil, len(p)+len(q)))
-	n, err := FromModulus(product.Bytes())
+	//secretflow:declassify value: the product is the public key
+	product := pNat.Times(qNat).Append(nil, len(p)+len(q))
+	n, err := FromModulus(new(big.Int).SetBytes(product).Bytes())
 	if err != nil {
 		return Key{}, err
 	}
+	//secretflow:declassify branch: every usable key goes the same way
 	if p[0] == 0 || q[0] == 0 {
 		return Key{}, errors.New("a prime starts with a zero byte")
 	}
 	k := Key{n, modular.NewModulus(pNat), modular.NewModulus(qNat)}
+	//secretflow:declassify branch: every usable key goes the same way
 	if !passesFermat(k.P) || !passesFermat(k.Q) {
 		return Key{}, errors.New("a factor is not prime")
 	}

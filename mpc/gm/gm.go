@@ -22,6 +22,9 @@ type Ciphertext struct{ value modular.Residue }
 func (k *PublicKey) Capacity() int { return 1 }
 
 // Encrypt encrypts the lowest bit of a number in little-endian words, with fresh randomness.
+//
+//secretflow:accepts plain
+//secretflow:declassify value: the result is a fresh ciphertext
 func (k *PublicKey) Encrypt(plain []uint64) Ciphertext {
 	r := k.n.Random()
 	return Ciphertext{k.n.Mul(k.n.Mul(r, r), k.n.Product(modular.Power{Base: k.y, Exponent: plain, Width: 1}))}
@@ -38,6 +41,8 @@ func (k *PublicKey) Add(a, b Ciphertext) Ciphertext { return Ciphertext{k.n.Mul(
 // Dot returns a ciphertext of Σ weights[i]·cs[i] modulo 2. Each weight is a secret
 // number in little-endian words, below 2^widths[i], of which only the lowest bit
 // matters. The lengths of the slices are public. It adds no randomness.
+//
+//secretflow:accepts weights
 func (k *PublicKey) Dot(cs []Ciphertext, widths []int, weights [][]uint64) Ciphertext {
 	if len(widths) != len(cs) || len(weights) != len(cs) {
 		panic("gm: Dot needs one width and one weight for each ciphertext")

@@ -23,7 +23,7 @@ type PublicKey struct {
 // A PrivateKey also decrypts. It is safe for concurrent use.
 type PrivateKey struct {
 	*PublicKey
-	p *modular.Modulus
+	p *modular.Modulus //secretflow:secret
 }
 
 // GenerateKey returns a new key whose modulus has from 2,048 to 8,192 bits.
@@ -33,7 +33,8 @@ func GenerateKey(bits int) (*PrivateKey, error) {
 		return nil, describe("private key", err)
 	}
 	for {
-		y := primes.N.Random()
+		y := primes.N.Random() //secretflow:declassify value: the draw that is kept is the public key's
+		//secretflow:declassify branch: it tells only which draws are thrown away, and nobody sees those
 		if x := primes.N.Lift(y); symbol(x, primes.P)+symbol(x, primes.Q) == -2 {
 			return &PrivateKey{&PublicKey{primes.N, y}, primes.P}, nil
 		}

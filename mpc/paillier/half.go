@@ -10,13 +10,13 @@ import (
 // the other prime q, so the results of both halves add up to the whole.
 type half struct {
 	key           *PublicKey
-	prime, square *modular.Modulus
+	prime, square *modular.Modulus //secretflow:secret
 	// order is p − 1. Every n-th power modulo p² has an order that divides it.
-	order modular.Nat
+	order modular.Nat //secretflow:secret
 	// toPlain is 1/q modulo p, and 0 modulo q.
-	toPlain modular.Residue
+	toPlain modular.Residue //secretflow:secret
 	// toCipher is 1 modulo p², and 0 modulo q².
-	toCipher  modular.Residue
+	toCipher  modular.Residue //secretflow:secret
 	powersOfH func() *modular.Comb
 }
 

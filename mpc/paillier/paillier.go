@@ -32,6 +32,8 @@ func (k *PublicKey) Capacity() int { return k.n.Bits() - 1 }
 
 // Encrypt encrypts a number in little-endian words, with fresh randomness.
 // A key's first call also builds a table, which takes as long as five more.
+//
+//secretflow:accepts plain
 func (k *PublicKey) Encrypt(plain []uint64) Ciphertext {
 	return k.hide(plain, k.powersOfH().Exp(modular.Random(k.exponentBits())))
 }
@@ -40,6 +42,8 @@ func (k *PublicKey) Encrypt(plain []uint64) Ciphertext {
 func (k *PublicKey) exponentBits() int { return k.n.Bits() + 128 }
 
 // hide multiplies noise by (1+n)^plain, which is 1 + plain·n.
+//
+//secretflow:declassify value: the result is a ciphertext, since every caller brings fresh noise
 func (k *PublicKey) hide(plain modular.Nat, noise modular.Residue) Ciphertext {
 	m := k.square
 	return Ciphertext{m.Mul(noise, m.Add(m.One(), m.Reduce(plain.Times(k.n.Nat()))))}
@@ -53,6 +57,8 @@ func (k *PublicKey) Add(a, b Ciphertext) Ciphertext {
 // Dot returns a ciphertext of Σ weights[i]·cs[i]. Each weight is a secret number in
 // little-endian words, below 2^widths[i]. The widths, and the lengths of the
 // slices, are public. It adds no randomness.
+//
+//secretflow:accepts weights
 func (k *PublicKey) Dot(cs []Ciphertext, widths []int, weights [][]uint64) Ciphertext {
 	if len(widths) != len(cs) || len(weights) != len(cs) {
 		panic("paillier: Dot needs one width and one weight for each ciphertext")

@@ -29,8 +29,11 @@ func NewPrivateKey(p, q []byte) (*PrivateKey, error) {
 }
 
 // ParsePrivateKey reads what [PrivateKey.Secret] wrote.
+//
+//secretflow:accepts b
 func ParsePrivateKey(b []byte) (k *PrivateKey, err error) {
 	defer func() { err = describe("private key", err) }()
+	//secretflow:declassify timing: it looks only at the first line, and at the lengths of the numbers
 	numbers, err := privateFormat.Split(b, 3)
 	if err != nil {
 		return nil, err
@@ -39,11 +42,13 @@ func ParsePrivateKey(b []byte) (k *PrivateKey, err error) {
 	if err != nil {
 		return nil, err
 	}
-	public, err := readPublicKey(primes.N, numbers[2])
+	h := numbers[2] //secretflow:declassify value: h is part of the public key
+	public, err := readPublicKey(primes.N, h)
 	if err != nil {
 		return nil, err
 	}
 	k = newPrivateKey(public, primes)
+	//secretflow:declassify branch: every usable key goes the same way
 	if !modular.Nat(k.Decrypt(Ciphertext{k.h})).Equal(nil) {
 		return nil, errors.New("h is not an n-th power")
 	}
@@ -60,6 +65,8 @@ func (k *PrivateKey) Secret() []byte {
 func (k *PrivateKey) Primes() (p, q []byte) { return k.p.prime.Bytes(), k.q.prime.Bytes() }
 
 // Encrypt gives the same distribution as [PublicKey.Encrypt], in about a third of the time.
+//
+//secretflow:accepts plain
 func (k *PrivateKey) Encrypt(plain []uint64) Ciphertext {
 	return k.hide(plain, k.powerOfH(modular.Random(k.exponentBits())))
 }

@@ -54,6 +54,7 @@ func (k *PublicKey) Modulus() []byte { return k.n.Bytes() }
 
 func drawPublicKey(n *modular.Modulus) *PublicKey {
 	k := withoutH(n)
+	//secretflow:declassify value: h is part of the public key, and its root is forgotten
 	k.h = k.square.Exp(k.square.Random(), n.Nat())
 	return k
 }
