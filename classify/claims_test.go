@@ -22,7 +22,9 @@ func exactly(words ...uint64) *big.Int {
 	return x
 }
 
-func onlyNaNIsMissing(x float64) bool { return isMissing(x) <= 1 && (isMissing(x) == 1) == math.IsNaN(x) }
+func onlyNaNIsMissing(x float64) bool {
+	return isMissing(x) <= 1 && (isMissing(x) == 1) == math.IsNaN(x)
+}
 
 func keysKeepTheOrder(x, y float64) bool {
 	return math.IsNaN(x) || math.IsNaN(y) || (x < y) == (orderKey(x) < orderKey(y))
@@ -43,7 +45,11 @@ func fixedIsExact(x float64) bool {
 		mantissa += 1 << 52
 	}
 	want := exactly(mantissa)
-	want.Lsh(want, wholeBits).Rsh(want, 1075+wholeBits-fractionBits-max(exponent, 1))
+	if up := int(max(exponent, 1)) - 1075 + fractionBits; up >= 0 {
+		want.Lsh(want, min(uint(up), wholeBits)) // An x in range never meets the bound.
+	} else {
+		want.Rsh(want, uint(-up))
+	}
 	if x < 0 {
 		want.Neg(want)
 	}
