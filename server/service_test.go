@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -247,7 +248,7 @@ func TestAFaultAtAnyStepIsAllOrNothing(t *testing.T) {
 			x := c.mustBegin(t)
 			var err error
 			reached = failAt(n, func() { err = x.write(two, three) })
-			if reached != errors.Is(err, syscall.ENOSPC) || !reached && (err != nil || n < 10) {
+			if reached != strings.Contains(fmt.Sprint(err), syscall.ENOSPC.Error()) || !reached && (err != nil || n < 10) {
 				t.Fatalf("step %d (reached: %v): %v", n, reached, err)
 			}
 			check(t, errors.Join(x.end(true), s.Close()))

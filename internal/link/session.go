@@ -79,7 +79,8 @@ func (s *session) explain(err error) error {
 	case s.ctx.Err() != nil:
 		return context.Cause(s.ctx)
 	}
-	if e, ok := errors.AsType[*connect.Error](err); ok && !e.IsRemote() {
+	// The server's own verdict has no cause, and always a known code.
+	if e, ok := errors.AsType[*connect.Error](err); ok && (e.Unwrap() != nil || e.Code() == connect.CodeUnknown) {
 		switch e.Code() {
 		case connect.CodeInternal, connect.CodeUnknown, connect.CodeCanceled: // Connect's names for a lost connection
 			err = connect.Errorf(connect.CodeUnavailable, "the session broke off: %s", e.Message()).WithCause(err)
