@@ -25,9 +25,9 @@ def main() -> None:
     def predict(n: int) -> list[int]:
         return list(tree.predict(rows[test][n : n + 1], fhe="execute"))
 
-    splits = tree.sklearn_model.get_n_leaves() - 1
+    splits, bits = tree.sklearn_model.get_n_leaves() - 1, tree.n_bits["op_inputs"]
     serve(
-        f"Concrete ML {version('concrete-ml')}, {splits} splits on {tree.n_bits} bits",
+        f"Concrete ML {version('concrete-ml')}, {splits} splits on {bits} bits",
         {"predict": predict},
     )
 

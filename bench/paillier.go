@@ -8,6 +8,8 @@ import (
 )
 
 // paillier times the scheme beside python-paillier, under the same primes.
+//
+//secretflow:declassify send, error, timing: the key is made for this comparison, and protects nothing
 func (b *bench) paillier() {
 	const plain = 1 << 30
 	key := must(paillier.GenerateKey(paillier.DefaultBits))
