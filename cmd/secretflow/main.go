@@ -7,9 +7,15 @@
 package main
 
 import (
+	"runtime/debug"
+
 	"golang.org/x/tools/go/analysis/unitchecker"
 
 	"github.com/sottodb/sotto/verify/secretflow"
 )
 
-func main() { unitchecker.Main(secretflow.Analyzer) }
+func main() {
+	// Each process checks one package and exits, so collecting its garbage is mostly wasted.
+	debug.SetGCPercent(400)
+	unitchecker.Main(secretflow.Analyzer)
+}

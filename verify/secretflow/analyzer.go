@@ -49,7 +49,7 @@ func run(pass *analysis.Pass) (any, error) {
 		list(pass, directives)
 		return nil, nil
 	}
-	known := importGraphs(pass)
+	known := importGraphs(pass, files)
 	if len(files) == 0 || isLibrary(pass) && len(directives)+len(known) == 0 {
 		return nil, nil
 	}

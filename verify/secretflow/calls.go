@@ -49,12 +49,19 @@ func (b *builder) call(i ssa.CallInstruction) {
 
 // instantiated shows a generic function the marks of the arguments whose types it cannot see.
 func (b *builder) instantiated(f *ssa.Function, x exchange) exchange {
-	if f.Origin() == nil {
+	if f.Origin() == nil || f.Object() == nil || !b.isRead(f.Object().Pkg()) {
 		return x
 	}
+	opaque := func(t types.Type) bool {
+		_, ok := types.Unalias(t).(*types.TypeParam)
+		return ok && is[*types.Interface](t)
+	}
 	for i, v := range parameters(f.Origin().Signature) {
-		if _, opaque := v.Type().(*types.TypeParam); opaque && is[*types.Interface](v.Type()) {
-			x.args[i] = b.revealing(x.args[i], x.values[i].Type())
+		actual := x.values[i].Type()
+		if opaque(v.Type()) {
+			x.args[i] = b.revealing(x.args[i], actual)
+		} else if container, ok := core(v.Type()).(interface{ Elem() types.Type }); ok && opaque(container.Elem()) && !is[*types.Map](actual) {
+			b.store(x.args[i], b.revealing(0, actual))
 		}
 	}
 	return x

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/gob"
 	"fmt"
+	"go/ast"
 	"slices"
 
 	"golang.org/x/tools/go/analysis"
@@ -32,10 +33,13 @@ func (*graphs) AFact() {}
 
 func (*graphs) String() string { return "graphs" }
 
-func importGraphs(pass *analysis.Pass) (units []encodedUnit) {
-	for _, imported := range pass.Pkg.Imports() {
-		if g := new(graphs); pass.ImportPackageFact(imported, g) {
-			units = append(units, g.Units...)
+// importGraphs takes the imports of some files only, since the mocks that tests import fit every interface.
+func importGraphs(pass *analysis.Pass, files []*ast.File) (units []encodedUnit) {
+	for _, file := range files {
+		for _, spec := range file.Imports {
+			if g, name := new(graphs), pass.TypesInfo.PkgNameOf(spec); name != nil && pass.ImportPackageFact(name.Imported(), g) {
+				units = append(units, g.Units...)
+			}
 		}
 	}
 	slices.SortStableFunc(units, func(a, b encodedUnit) int { return cmp.Compare(a.Path, b.Path) })

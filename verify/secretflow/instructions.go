@@ -69,8 +69,12 @@ func (b *builder) value(v ssa.Value) {
 		if origin := b.secretWithin(v.X.Type()); b.secretWithin(v.Type()) == "" {
 			b.source(to, origin) // The new type has lost the marks of the fields.
 		}
-	case *ssa.ChangeInterface, *ssa.TypeAssert, *ssa.SliceToArrayPointer:
-		b.move(to, b.node(*v.(ssa.Instruction).Operands(nil)[0]))
+	case *ssa.SliceToArrayPointer:
+		b.move(to, b.node(v.X))
+	case *ssa.ChangeInterface:
+		b.rebox(to, v.X, v.Type())
+	case *ssa.TypeAssert:
+		b.rebox(to, v.X, v.AssertedType)
 	case *ssa.MakeInterface:
 		b.box(to, v)
 	case *ssa.MakeClosure:
@@ -88,9 +92,9 @@ func (b *builder) value(v ssa.Value) {
 			b.mix(to, b.node(v.X))
 		}
 	case *ssa.Field:
-		b.field(flow.Field, to, b.node(v.X), fieldOf(v.X.Type(), v.Field))
+		b.field(flow.Field, to, b.node(v.X), v.X.Type(), v.Field)
 	case *ssa.FieldAddr:
-		b.field(flow.Offset, to, b.node(v.X), fieldOf(pointee(core(v.X.Type())), v.Field))
+		b.field(flow.Offset, to, b.node(v.X), pointee(core(v.X.Type())), v.Field)
 	case *ssa.Index:
 		b.element(to, v.X, "an index", v.Index)
 	case *ssa.IndexAddr:
@@ -129,19 +133,18 @@ func (b *builder) each(values []ssa.Value) (nodes []flow.Node) {
 	return nodes
 }
 
-func fieldOf(t types.Type, i int) *types.Var { return core(t).(*types.Struct).Field(i).Origin() }
-
 // field applies a field's mark, which holds whatever is stored there.
-func (b *builder) field(op flow.Op, to, from flow.Node, field *types.Var) {
+func (b *builder) field(op flow.Op, to, from flow.Node, of types.Type, i int) {
+	field, name := fieldOf(of, i), fieldName(of, i)
 	switch k, marked := b.of(field); {
 	case !marked && b.secretType(field.Type()) != "":
 		b.source(to, b.secretType(field.Type()))
 	case !marked:
-		b.edge(op, from, to, field.Name())
+		b.edge(op, from, to, name)
 	case k.Origin != "":
 		b.source(to, k.Origin)
 	case k.directive.IsValid():
-		b.release(b.derive(op, from, field.Name()), k.directive, false)
+		b.release(b.derive(op, from, name), k.directive, false)
 		b.release(to, k.directive, true)
 	}
 }
@@ -208,38 +211,4 @@ func (b *builder) binary(to flow.Node, v *ssa.BinOp) {
 func isEmpty(v ssa.Value) bool {
 	c, ok := v.(*ssa.Const)
 	return ok && (c.IsNil() || c.Value != nil && c.Value.ExactString() == `""`)
-}
-
-// shown is the field of a value that stands for what reflection or printing would find in it.
-// Marks are on types and fields, so they need this to outlive the value's static type.
-const shown = "[shown]"
-
-// revealing returns a node that is n, and also shows the marked fields of its type.
-func (b *builder) revealing(n flow.Node, t types.Type) flow.Node {
-	origin := b.secretWithin(t)
-	if origin == "" {
-		return n
-	}
-	held, both := b.fresh(), b.fresh()
-	b.source(held, origin)
-	b.edge(flow.Wrap, held, both, shown)
-	b.move(both, n)
-	return both
-}
-
-// box lets an interface carry what printing it would show.
-func (b *builder) box(to flow.Node, v *ssa.MakeInterface) {
-	t, from, boxed := v.X.Type(), b.node(v.X), b.fresh()
-	if printer := b.methodNamed(t, "Error", "String"); printer != nil {
-		text := b.fresh()
-		b.callMethod(printer, []flow.Node{from}, []flow.Node{text})
-		b.edge(flow.Wrap, text, boxed, shown)
-	} else {
-		from = b.revealing(from, t)
-	}
-	b.move(boxed, from)
-	b.move(to, boxed)
-	if types.Implements(v.Type(), errorInterface) {
-		b.sink(flow.Error, "an error", boxed)
-	}
 }

@@ -27,13 +27,26 @@ func (b *builder) library(f *types.Func, x exchange) {
 		b.sink(flow.Error, "an error, by "+name, x.args...)
 	case does == carries:
 		b.carry(f, name, x)
-	case does == sends && !isWrite(f):
-		b.sink(flow.Send, "the outside, by "+name, slices.Concat(x.args[first:], b.answers(s, x))...)
 	case writer >= 0:
 		b.write(name, x, writer, parameters(s)[writer].Type())
+	case does == sends:
+		b.send(s, name, first, x)
 	default:
 		b.compute(f, name, does, x)
 	}
+}
+
+// send leaks a call's arguments from first on. The receiver is left out, since a client holds its own keys.
+func (b *builder) send(s *types.Signature, name string, first int, x exchange) {
+	leaked := slices.Concat(x.args[first:], b.answers(s, x))
+	for i, n := range x.results {
+		if t := s.Results().At(i).Type(); is[*types.Map](t) {
+			leaked = append(leaked, n) // What is stored in a header is sent.
+		} else if is[*types.Slice](t) || isBasic(t, types.IsString) {
+			b.mix(n, x.args[:first]...)
+		}
+	}
+	b.sink(flow.Send, "the outside, by "+name, leaked...)
 }
 
 // keepPrefix passes on what a cipher's output is appended to, unless that is plainly empty.
@@ -122,73 +135,4 @@ func withoutCounts(s *types.Signature, results []flow.Node) []flow.Node {
 		}
 	}
 	return results
-}
-
-func isWrite(f *types.Func) bool {
-	return f.Signature().Recv() != nil && slices.Contains([]string{"Write", "WriteAt", "WriteString", "WriteByte", "WriteRune", "ReadFrom"}, f.Name())
-}
-
-// writerAmong is the place of the parameter that a function writes the others to, or -1.
-func writerAmong(f *types.Func) int {
-	if isWrite(f) {
-		return 0
-	}
-	return slices.IndexFunc(parameters(f.Signature()), func(v *types.Var) bool { return typeName(v.Type()) == "io.Writer" })
-}
-
-// write gives a call's other arguments to a writer. That leaks them, unless the writer is
-// plainly memory, a hash, an encryption, or code that is read.
-func (b *builder) write(name string, x exchange, at int, t types.Type) {
-	data, writer := b.fresh(), x.args[at]
-	b.mix(data, slices.Delete(slices.Clone(x.args), at, at+1)...)
-	var value ssa.Value
-	if x.values != nil {
-		value = unboxed(x.values[at])
-		t = value.Type()
-	}
-	own := b.methodNamed(t, "Write")
-	switch {
-	case typeName(t) == "bytes.Buffer" || typeName(t) == "strings.Builder" || b.methodNamed(t, "BlockSize") != nil:
-		b.store(writer, data)
-	case resultOf(value) == "filippo.io/age.Encrypt" || variableOf(value) == "io.Discard":
-	case variableOf(value) == "os.Stdout" || variableOf(value) == "os.Stderr":
-		b.sink(flow.Log, "a log, by "+name, data)
-	case own != nil && !types.IsInterface(t) && b.isRead(own.Obj().Pkg()) && !isAbstract(own.Obj().(*types.Func)):
-		b.callMethod(own, []flow.Node{writer, data}, []flow.Node{0, 0})
-	default:
-		b.sink(flow.Send, "a writer, by "+name, data)
-	}
-}
-
-func isAbstract(method *types.Func) bool { return types.IsInterface(method.Signature().Recv().Type()) }
-
-func unboxed(v ssa.Value) ssa.Value {
-	switch v := v.(type) {
-	case *ssa.MakeInterface:
-		return v.X
-	case *ssa.ChangeInterface:
-		return unboxed(v.X)
-	}
-	return v
-}
-
-// resultOf names the function that returned v, if that is plain.
-func resultOf(v ssa.Value) string {
-	if part, ok := v.(*ssa.Extract); ok {
-		v = part.Tuple
-	}
-	if call, ok := v.(*ssa.Call); ok && call.Call.StaticCallee() != nil {
-		return call.Call.StaticCallee().String()
-	}
-	return ""
-}
-
-// variableOf names the package's variable that v was read from, if any.
-func variableOf(v ssa.Value) string {
-	if load, ok := v.(*ssa.UnOp); ok {
-		if global, ok := load.X.(*ssa.Global); ok {
-			return global.String()
-		}
-	}
-	return ""
 }

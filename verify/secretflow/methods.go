@@ -114,9 +114,9 @@ func (b *builder) callMethod(selection *types.Selection, args, results []flow.No
 		b.store(address, args[0])
 	}
 	for _, i := range route[:len(route)-1] {
-		field, inner := fieldOf(pointee(t), i), b.fresh()
-		b.field(flow.Offset, inner, address, field)
-		if t, address = field.Type(), inner; is[*types.Pointer](t) {
+		inner := b.fresh()
+		b.field(flow.Offset, inner, address, pointee(t), i)
+		if t, address = core(pointee(t)).(*types.Struct).Field(i).Type(), inner; is[*types.Pointer](t) {
 			address = b.load(address)
 		}
 	}

@@ -1,6 +1,7 @@
 package secretflow
 
 import (
+	"fmt"
 	"go/types"
 	"slices"
 
@@ -64,6 +65,15 @@ func isAddress(t types.Type) bool {
 // writable reports whether a callee can change what its caller sees through a value.
 func writable(t types.Type) bool {
 	return isAddress(t) || is[*types.Slice](t) || is[*types.Map](t) || is[*types.Interface](t)
+}
+
+func fieldOf(t types.Type, i int) *types.Var { return core(t).(*types.Struct).Field(i).Origin() }
+
+// fieldName is a field's step in a path. It tells most structs apart, yet is the same in all
+// that convert to each other, and in all instances of a generic one.
+func fieldName(t types.Type, i int) string {
+	s := core(t).(*types.Struct)
+	return fmt.Sprintf("%s%d/%d", s.Field(i).Name(), i, s.NumFields())
 }
 
 // secretType returns the origin of a marked type that t is, or is a pointer, slice or array of.
@@ -143,9 +153,9 @@ func (t *translator) fieldsOf(root types.Type) flow.Fields {
 				queue = append(queue, v.Type())
 			}
 		case *types.Struct:
-			for field := range next.Fields() {
-				if field.Exported() || t.isRead(field.Pkg()) {
-					names, queue = append(names, field.Name()), append(queue, field.Type())
+			for i := range next.NumFields() {
+				if field := next.Field(i); field.Exported() || t.isRead(field.Pkg()) {
+					names, queue = append(names, fieldName(next, i)), append(queue, field.Type())
 				}
 			}
 		}

@@ -39,15 +39,23 @@ func (e *Edge) forwardDeep(p Path, yield func(Path)) {
 			yield("*" + rest)
 		}
 	default:
-		yield(p)
+		yield(p.under(e.Name))
 	}
 }
 
 func (e *Edge) backwardDeep(p Path) Path {
-	if e.Op == Store || strings.HasPrefix(e.Name, slotPrefix) {
+	if e.Op == Store {
 		return p.doubted()
 	}
-	return p
+	return p.under(e.Name)
+}
+
+// under is a deep path as it is seen from outside a field.
+func (p Path) under(field string) Path {
+	if inside(field).exposed() {
+		return p
+	}
+	return p.doubted()
 }
 
 // bounded shortens a path that has just grown, if need be.

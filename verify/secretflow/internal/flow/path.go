@@ -10,7 +10,11 @@ import (
 // was written there, so whatever shares that pointer holds it too.
 type Path string
 
-const slotPrefix = "("
+const (
+	slotPrefix = "("
+	// Hidden names a field that, like a slot, is not used by using all of a value.
+	Hidden = slotPrefix + "hidden"
+)
 
 // Slot names a field of a function value, through which its callers and its body
 // exchange one parameter or result.

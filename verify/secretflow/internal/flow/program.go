@@ -60,11 +60,11 @@ type passing struct {
 type body struct {
 	*Function
 	local bool
-	uses  map[Node]*uses
+	uses  []uses
 }
 
 func newBody(f *Function, local bool) *body {
-	b := &body{f, local, map[Node]*uses{}}
+	b := &body{f, local, make([]uses, len(f.Fields))}
 	for i := range f.Edges {
 		e := &f.Edges[i]
 		b.at(e.From).out = append(b.at(e.From).out, e)
@@ -86,12 +86,7 @@ func newBody(f *Function, local bool) *body {
 	return b
 }
 
-func (b *body) at(n Node) *uses {
-	if b.uses[n] == nil {
-		b.uses[n] = new(uses)
-	}
-	return b.uses[n]
-}
+func (b *body) at(n Node) *uses { return &b.uses[n] }
 
 func eachPort(params, results []Node, visit func(Node, Port)) {
 	for i, n := range params {

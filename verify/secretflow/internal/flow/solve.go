@@ -35,8 +35,9 @@ type fact struct {
 type frame struct {
 	*body
 	root     bool
-	origin   string       // of the first caller's fact
-	seen     map[any]bool // facts, outcomes and leaks
+	origin   string // of the first caller's fact
+	facts    map[fact]bool
+	seen     map[any]bool // outcomes and leaks
 	outcomes []Outcome
 	leaks    []Leak
 	callers  []caller
@@ -75,7 +76,7 @@ type solver struct {
 
 // A secret that has leaked soon reaches everything, and says no more by it. So a search that has
 // found a leak ends after patience steps. Any ends after maxWork, which bounds its memory.
-const patience, maxWork = 200_000, 5_000_000
+const patience, maxWork = 500_000, 5_000_000
 
 // Findings are what a search found.
 type Findings struct {
@@ -133,7 +134,9 @@ func (p *Program) Solve(pkg *Package) Findings {
 	return s.Findings
 }
 
-func newRoot(b *body) *frame { return &frame{body: b, root: true, seen: map[any]bool{}} }
+func newRoot(b *body) *frame {
+	return &frame{body: b, root: true, facts: map[fact]bool{}, seen: map[any]bool{}}
+}
 
 // start returns a function's root frame. Assumed sources get one that nothing calls.
 func (s *solver) start(b *body) *frame {
@@ -180,8 +183,8 @@ func (f *frame) first(key any) bool {
 }
 
 func (s *solver) add(f *frame, x fact, origin string) {
-	if x.rising = x.rising && x.path.written(); x.node != 0 && f.Fields[x.node].admits(x.path) && f.first(x) {
-		s.queue = append(s.queue, task{f, x, origin})
+	if x.rising = x.rising && x.path.written(); x.node != 0 && f.Fields[x.node].admits(x.path) && !f.facts[x] {
+		f.facts[x], s.queue = true, append(s.queue, task{f, x, origin})
 	}
 }
 
@@ -239,7 +242,7 @@ func (s *solver) enter(t task, p passing) {
 			if s.bodies[callee] == nil {
 				s.bodies[callee] = newBody(callee, false)
 			}
-			f = &frame{body: s.bodies[callee], origin: origin, seen: map[any]bool{}}
+			f = &frame{body: s.bodies[callee], origin: origin, facts: map[fact]bool{}, seen: map[any]bool{}}
 			s.frames[key] = f
 			s.add(f, key.fact, "")
 		}

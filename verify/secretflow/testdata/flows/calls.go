@@ -1,7 +1,9 @@
 package flows // want package:"graphs"
 
 import (
+	"io"
 	"iter"
+	"log"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -151,4 +153,22 @@ func assembly(a, b, c, d, e []int) {
 	println(d[0]) // want `a log`
 	active.add(e, c, c)
 	println(c[0], e[0])
+}
+
+type teller struct{ *account }
+
+func (t teller) Read(b []byte) (int, error) { return copy(b, t.token), nil }
+
+type connection struct {
+	io.Reader
+	user *account
+}
+
+func streams(a *account, socket io.Reader) {
+	told, _ := io.ReadAll(teller{a})
+	println(told[0]) // want `a log.* field token`
+	var r io.Reader = connection{socket, a}
+	heard, _ := io.ReadAll(r)
+	println(heard[0])
+	log.Print(r) // want `a log.* field token`
 }

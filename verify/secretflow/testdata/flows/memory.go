@@ -122,7 +122,10 @@ func (a account) Name() string { return a.name }
 
 func show[T any](v T) { log.Print(v) } // want `a log.* field token`
 
+func showFirst[T any](all []T) { log.Print(all[0]) } // want `a log.* field token`
+
 func wholeValues(a *account) {
+	showFirst([]account{*a})
 	log.Print(a)        // want `a log.* field token`
 	log.Print(namer(a)) // want `a log.* field token`
 	show(a)

@@ -94,3 +94,9 @@ func addresses(u *user, users []*user, seen map[*user]bool) {
 		log.Print("known")
 	}
 }
+
+type spelt []byte
+
+func (s spelt) String() string { return fmt.Sprintf("%x", []byte(s)) }
+
+func neverPrinted(u *user) any { return spelt(u.key) }

@@ -28,6 +28,9 @@ func network(conn net.Conn, w io.Writer, response http.ResponseWriter, request *
 	json.NewEncoder(w).Encode(key)                    // want `the outside`
 	http.Post("", "text/plain", bytes.NewBuffer(key)) // want `the outside, by http.Post`
 	request.Header.Set("Key", word)                   // want `the outside`
+	response.Header()["Key"] = []string{word}         // want `the outside, by http.ResponseWriter.Header`
+	(&net.Buffers{key}).WriteTo(conn)                 // want `a writer`
+	println((&http.Cookie{Value: word}).String())     // want `a log`
 	os.WriteFile("key", key, 0o600)                   // want `the outside, by os.WriteFile`
 }
 
