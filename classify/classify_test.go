@@ -147,15 +147,15 @@ func TestBadRowsAreRefusedBeforeAnythingIsSent(t *testing.T) {
 	file := must(f.Encode())
 	c := dial(t, serve(t, file, ServiceOptions{}), Options{})
 	for want, row := range map[string]Row{
-		"has 3 values":     {0, 0, 0},
-		`"x0": 8.7`:        {largest, 0, 0, 0},
-		`"x0": -1e+300 is`: {-1e300, 0, 0, 0},
-		"infinite":         {math.Inf(1), 0, 0, 0},
-		"is missing":       {0, math.NaN(), 0, 0},
-		"3 is not -1":      {0, 0, 3, 0},
-		"0.5 is not -1":    {0, 0, 0.5, 0},
-		"NaN is not -1":    {0, 0, math.NaN(), 0},
-		"trained on":       {0, 0, 0, -1},
+		"has 3 values":               {0, 0, 0},
+		`"x0": the number is beyond`: {largest, 0, 0, 0},
+		`"x1": the number is beyond`: {0, -1e300, 0, 0},
+		"infinite":                   {math.Inf(1), 0, 0, 0},
+		"is missing":                 {0, math.NaN(), 0, 0},
+		`"x2": the value is not -1`:  {0, 0, 3, 0},
+		"is not -1 or the place":     {0, 0, 0.5, 0},
+		"place of one of":            {0, 0, math.NaN(), 0},
+		"trained on":                 {0, 0, 0, -1},
 	} {
 		_, private := c.Classify(t.Context(), Row{0, 0, 0, 0}, row)
 		_, open := must(Parse(file)).Predict(row)

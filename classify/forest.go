@@ -47,6 +47,7 @@ func compileTrees(form Form, f *model.File) (*trees, error) {
 		nodes: f.Trees, choices: make([]uint64, (splits*t.inputs+63)/64), thresholds: mpc.Zeros(t.keyBits, splits),
 		spans: make([]span, splits), detours: make([]int64, leaves), leads: make([]int64, leaves*t.values.Columns),
 	}
+	//secretflow:declassify branch: it tells the owner whether its model can be served
 	if !t.lone && !t.chooseScale() {
 		return nil, errors.New("the model does not fit in fixed point: some leaves have scores that are too large beside the others")
 	}
@@ -62,6 +63,8 @@ func compileTrees(form Form, f *model.File) (*trees, error) {
 }
 
 // chooseScale takes the greatest shift that lets no sum wrap around, and reports if it is enough.
+//
+//secretflow:declassify timing: the owner runs it once, before it serves anyone
 func (t *trees) chooseScale() bool {
 	reach, scores := 0.0, []float64{} // reach is over MaxTrees, lest it overflow
 	for _, nodes := range t.nodes {
@@ -95,6 +98,8 @@ func (t *trees) placeSplit(at int, n *model.Node) {
 }
 
 // placeLeaf must get a piece's leaves from left to right.
+//
+//secretflow:declassify branch: the owner runs it before it serves anyone
 func (t *trees) placeLeaf(piece, place int, l leaf) {
 	at := piece*t.values.Rows + place
 	for _, turn := range l.path {
@@ -115,6 +120,8 @@ func (t *trees) placeLeaf(piece, place int, l leaf) {
 }
 
 // value is a lone tree's class at a leaf, or else a class's lead there.
+//
+//secretflow:declassify vartime: it serves to lay the trees out and to predict in the clear, and never in a session
 func (t *trees) value(tree int, leaf *model.Node, column int) int64 {
 	if t.lone {
 		return int64(slices.Index(leaf.Scores, slices.Max(leaf.Scores)))

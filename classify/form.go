@@ -38,6 +38,8 @@ type Column struct {
 
 // A Row has a value for each column of a Form: a number, or NaN if that is missing; a
 // category's place among the column's, or -1 for any other.
+//
+//secretflow:secret
 type Row []float64
 
 func formOf(f *model.File) Form {
@@ -53,7 +55,9 @@ func (c Column) numeric() bool { return len(c.Categories) == 0 }
 func (f Form) hasTrees() bool { return model.Kind(f.Kind).HasTrees() }
 
 // Check reports why a row cannot be classified. The limits are the same for all models
-// of a kind, so they tell nothing of one.
+// of a kind, so they tell nothing of one. No error quotes a value.
+//
+//secretflow:declassify timing: the client checks its own rows in the clear, before it sends anything
 func (f Form) Check(row Row) error {
 	if len(row) != len(f.Columns) {
 		return fmt.Errorf("the row has %d values, and the model has %d columns", len(row), len(f.Columns))
@@ -78,7 +82,7 @@ func (f Form) allNumeric() bool {
 func (f Form) checkValue(c Column, x float64) error {
 	switch {
 	case !c.numeric() && (x != math.Trunc(x) || x < -1 || x >= float64(len(c.Categories))):
-		return fmt.Errorf("%v is not -1 or the place of one of %d categories", x, len(c.Categories))
+		return fmt.Errorf("the value is not -1 or the place of one of %d categories", len(c.Categories))
 	case c.Strict && !c.numeric() && x < 0:
 		return errors.New("the model takes only the categories that it was trained on")
 	case c.Strict && math.IsNaN(x):
@@ -86,7 +90,7 @@ func (f Form) checkValue(c Column, x float64) error {
 	case math.IsInf(x, 0):
 		return errors.New("the number is infinite")
 	case !f.hasTrees() && math.Abs(x) >= largest:
-		return fmt.Errorf("%g is beyond ±%.2g, the range of a %s model", x, largest, f.Kind)
+		return fmt.Errorf("the number is beyond ±%.2g, the range of a %s model", largest, f.Kind)
 	}
 	return nil
 }

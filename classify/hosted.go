@@ -56,6 +56,7 @@ func (m *Model) Split(keyBits int) (hosted, release []byte, err error) {
 	if hosted, err = json.Marshal(half{Format: hostedFormat, Version: halfVersion, Table: table.Bytes()}); err != nil {
 		return nil, nil, err
 	}
+	//secretflow:declassify vartime: the owner's key file is encoded once, before it serves anyone
 	release, err = json.Marshal(half{Format: releaseFormat, Version: halfVersion, Form: &m.terms.Form, Key: key.Secret(), Hosted: digest(table.Bytes())})
 	return hosted, release, err
 }

@@ -31,7 +31,8 @@ type trees struct {
 	keyBits        int   // for an input, and a sign
 	values         mpc.Table
 
-	*forest // the owner's
+	// The forest is the owner's.
+	*forest //secretflow:secret
 }
 
 func newTrees(f Form, pieces, splits int) *trees {
@@ -135,6 +136,7 @@ func orderKey(x float64) uint64 {
 	return 1<<63 + (b&^(1<<63) ^ -negative) + negative
 }
 
+//secretflow:declassify value, timing: the caller holds both the model and the row, and no other party takes part
 func (t *trees) predict(row Row) int {
 	sums := make([]int64, t.values.Columns)
 	for tree, nodes := range t.nodes {

@@ -26,7 +26,7 @@ type weighted struct {
 	widths  []int
 	bits    int
 
-	table mpc.Numbers
+	table mpc.Numbers //secretflow:secret
 	// dot computes shares of the product. The owner's inputs are empty.
 	dot func(p *mpc.Party, s mpc.Shape, inputs mpc.Numbers) mpc.Numbers
 }
@@ -64,6 +64,7 @@ func (w *weighted) classify(p *mpc.Party, rows []Row) ([]int, error) {
 	return argmax(p, w.dot(p, w.shape(len(rows)), inputs), len(w.Classes))
 }
 
+//secretflow:declassify timing: the caller holds both the model and the row, and no other party takes part
 func (w *weighted) predict(row Row) int { return leading(w.shape(1).Product(w.inputs(row), w.table)) }
 
 func (w *weighted) batchRows() int {

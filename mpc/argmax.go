@@ -66,6 +66,7 @@ func (p *Party) Argmax(x Numbers, k int) []int {
 		case k == 2:
 			winners[i] = place
 		default:
+			//secretflow:declassify value: the winner is the client's answer
 			winners[i] = from[i*k+place]
 		}
 	}

@@ -59,6 +59,9 @@ func (s Shape) Product(left, right Numbers) Numbers {
 
 // Dot returns shares of the products of one party's left matrices and the other's
 // right ones, in one round trip. Each passes its own.
+//
+//secretflow:accepts mine
+//secretflow:secret return
 func (p *Party) Dot(s Shape, mine Numbers) Numbers {
 	if p.side == s.Left {
 		s.checkLeft(mine)

@@ -58,6 +58,8 @@ func (h Homomorphic[C]) Dot(p *Party, s Shape, mine Numbers) (Numbers, error) {
 
 // Seal writes right matrices, encrypted under Mine. They serve any number of Rows, and can be
 // left with a third party.
+//
+//secretflow:accepts right
 func (h Homomorphic[C]) Seal(w io.Writer, s Shape, right Numbers) error {
 	s.checkRight(right)
 	k := h.packing(h.Mine, s)
@@ -76,6 +78,8 @@ func (h Homomorphic[C]) ReadSealed(r io.Reader, s Shape) ([]C, error) {
 
 // DotSealed is [Party.Dot] for right matrices that the left party already has sealed. The
 // right party only decrypts, and its left and sealed are not read.
+//
+//secretflow:accepts left
 func (h Homomorphic[C]) DotSealed(p *Party, s Shape, left Numbers, sealed []C) Numbers {
 	return p.attempt(func() (Numbers, error) {
 		if p.side != s.Left {
@@ -95,7 +99,7 @@ func (h Homomorphic[C]) evaluate(p *Party, s Shape, left Numbers, right []C) (Nu
 		for j := range inner {
 			terms[j], weights[j] = right[(line/s.Rows*inner+j)*k.parts+part], left.Words(line*inner+j)
 		}
-		// The masks' fresh randomness also hides the weights from the key's holder.
+		//secretflow:declassify value: the masks hide the sum from the key's holder, and their fresh encryption hides the weights
 		return h.Theirs.Add(h.Theirs.Dot(terms, s.Widths, weights), h.Theirs.Encrypt(k.pack(masks, i)))
 	})
 	low := Zeros(s.Bits, masks.Len())

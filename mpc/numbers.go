@@ -13,6 +13,7 @@ import (
 // of joint ones. Its methods work locally and, but for Set and Int, take a time that
 // depends only on sizes. Vectors of different sizes make them panic.
 type Numbers struct {
+	//secretflow:declassify value: both parties know the sizes
 	bits, size int      // of one number; size is in words
 	words      []uint64 // little-endian, with zeros above bits
 }

@@ -58,7 +58,7 @@ type Party struct {
 	side    Side
 	channel io.ReadWriter
 	scheme  Scheme
-	random  Random
+	random  Random //secretflow:secret
 	err     error
 }
 
@@ -99,10 +99,14 @@ func (p *Party) Input(holder Side, x Numbers) Numbers {
 }
 
 // Reveal opens shared numbers to one party. The other gets zeros.
+//
+//secretflow:accepts x
+//secretflow:declassify value: the numbers are opened to this party on purpose
 func (p *Party) Reveal(to Side, x Numbers) Numbers {
 	return p.attempt(func() (Numbers, error) {
 		theirs := Zeros(x.bits, x.Len())
 		if p.side != to {
+			//secretflow:declassify send: the share goes to the party that is to learn the numbers
 			return theirs, x.write(p.channel)
 		}
 		err := theirs.read(p.channel)

@@ -160,6 +160,7 @@ func (t *transfers) offer(channel io.ReadWriter, s Shape, total int, right, shar
 	t.message = t.message[:0]
 	for r := range s.runs(share) {
 		if len(t.message) >= enough {
+			//secretflow:declassify send: each row is masked by both pads of a transfer, and the other party has only one
 			if _, err := channel.Write(t.message); err != nil {
 				return err
 			}
@@ -174,6 +175,7 @@ func (t *transfers) offer(channel io.ReadWriter, s Shape, total int, right, shar
 			zero, one, sent = zero[ot.Stride(size):], one[ot.Stride(size):], sent[size:]
 		}
 	}
+	//secretflow:declassify send: each row is masked by both pads of a transfer, and the other party has only one
 	_, err := channel.Write(t.message)
 	return err
 }

@@ -181,6 +181,7 @@ serves the release file, which has their key, and only helps to find each row's 
 		if err != nil {
 			return err
 		}
+		//secretflow:declassify send: this is the owner's key file
 		if err := durable.WriteNewFile(releasePath, release); err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ type Identity struct {
 
 // Generate returns a new X25519 identity, held only in memory.
 func Generate() (*Identity, error) {
-	key, err := age.GenerateX25519Identity()
+	key, err := age.GenerateX25519Identity() //nolint:staticcheck // Its recipient is short enough to paste. Load takes hybrid keys too.
 	if err != nil {
 		return nil, err
 	}

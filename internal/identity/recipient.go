@@ -29,7 +29,7 @@ func parseRecipient(text string) (age.Recipient, string, error) {
 		return nil, "", fmt.Errorf("expected one public key, found %d lines", len(lines))
 	}
 	line := lines[0]
-	if r, err := age.ParseX25519Recipient(line); err == nil {
+	if r, err := age.ParseX25519Recipient(line); err == nil { //nolint:staticcheck // Users have such keys.
 		return r, r.String(), nil
 	}
 	if r, err := age.ParseHybridRecipient(line); err == nil {
@@ -41,6 +41,7 @@ func parseRecipient(text string) (age.Recipient, string, error) {
 	return nil, "", errors.New("not a valid public key: expected age1..., ssh-ed25519 AAAA... or ssh-rsa AAAA..., in full")
 }
 
+//nolint:staticcheck // SSH keys are not post-quantum, but users have them.
 func sshRecipient(public ssh.PublicKey) (r age.Recipient, canonical string, err error) {
 	switch public.Type() {
 	case ssh.KeyAlgoED25519:

@@ -10,8 +10,7 @@ type Query struct {
 	// Bytes goes to the server.
 	Bytes []byte
 
-	//secretflow:secret
-	vector []int32             // q̂, padded
+	vector []int32             //secretflow:secret // q̂, padded
 	beta   [scan.Limbs][]int32 // [group][width]
 	// memory is beta's.
 	memory *kernel.Scratch

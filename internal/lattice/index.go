@@ -14,12 +14,10 @@ type Indexer struct {
 	plain, transformed []int32 //secretflow:secret
 	// tile is one group as [lane][width], and stored the same as [column][lane].
 	tile, stored []int32 //secretflow:secret
-	//secretflow:secret
-	fixed    []int32 // one vector
-	a        []int32
-	weights  []int32 // r, as [check][group][lane]
-	extended []int32
-	product  []int32 // Σ μ[j]·g[j][t], for each t
+	fixed        []int32 //secretflow:secret // one vector
+	a, extended  []int32 //secretflow:secret
+	weights      []int32 //secretflow:secret // r, as [check][group][lane]
+	product      []int32 //secretflow:secret // Σ μ[j]·g[j][t], for each t
 }
 
 // NewIndexer makes an Indexer for one goroutine.

@@ -56,12 +56,10 @@ type Secret struct {
 	// padded is the dimension in whole rows, and width adds the helpers.
 	padded, width int
 
-	//secretflow:secret
-	s [scan.Limbs][]int32 // [group][15 − coefficient][width]
-	//secretflow:secret
-	g [scan.Limbs][]int32 // [group][t][padded]
+	s [scan.Limbs][]int32 //secretflow:secret // [group][15 − coefficient][width]
+	g [scan.Limbs][]int32 //secretflow:secret // [group][t][padded]
 	// gByColumn is g as [group][coordinate][t], which only indexing needs.
-	gByColumn func() [scan.Limbs][]int32
+	gByColumn func() [scan.Limbs][]int32 //secretflow:secret
 }
 
 // NewSecret expands a 32-byte key for vectors of one dimension.

@@ -20,8 +20,7 @@ const (
 // for concurrent use.
 type ShelfSecret struct {
 	checker
-	//secretflow:secret
-	g []int32 // [group][t][run]
+	g []int32 //secretflow:secret // [group][t][run]
 }
 
 // NewShelfSecret expands a 32-byte key, which no [Secret] may share.

@@ -21,6 +21,7 @@ var ErrPoint = errors.New("a key is not a point of P-256")
 // salt is a public digest of the exchange.
 func offerSeeds(channel io.ReadWriter) (zero, one []byte, salt [sha256.Size]byte, err error) {
 	a := newScalar()
+	//secretflow:declassify value: aG is a public key
 	offer := times(nil, a)
 	transcript := slices.Concat(offer.Bytes(), make([]byte, security*pointSize))
 	if _, err := channel.Write(transcript[:pointSize]); err != nil {
@@ -59,6 +60,7 @@ func chooseSeeds(channel io.ReadWriter, choices block) (seeds []byte, salt [sha2
 		scalars[i] = newScalar()
 		choice := times(nil, scalars[i])
 		choice.Select(nistec.NewP256Point().Add(choice, offer), choice, int(choices[i/8]>>(i%8)&1))
+		//secretflow:declassify value: bG and bG + A are both uniform points, so neither shows the choice
 		transcript = append(transcript, choice.Bytes()...)
 	}
 	if _, err := channel.Write(transcript[pointSize:]); err != nil {
@@ -73,6 +75,8 @@ func chooseSeeds(channel io.ReadWriter, choices block) (seeds []byte, salt [sha2
 
 // newScalar is 2^-32 from uniform, since the order is that near to 2^256. That
 // only makes a few scalars twice as likely as the others.
+//
+//secretflow:secret return
 func newScalar() []byte {
 	scalar := make([]byte, 32)
 	_, _ = rand.Read(scalar)

@@ -30,22 +30,22 @@ type block = [blockSize]byte
 
 // A Receiver chooses. Its calls must mirror those of its Sender.
 type Receiver struct {
-	columns [security][2]cipher.Stream
+	columns [security][2]cipher.Stream //secretflow:secret
 	queue
-	pads []byte
+	pads []byte //secretflow:secret
 }
 
 // A Sender gets both pads of each transfer.
 type Sender struct {
-	delta   block // between the two keys of every transfer
-	columns [security]cipher.Stream
+	delta   block                   //secretflow:secret // between the two keys of every transfer
+	columns [security]cipher.Stream //secretflow:secret
 	queue
-	pads [2][]byte
+	pads [2][]byte //secretflow:secret
 }
 
 // A queue has the keys of transfers that are waiting to become pads.
 type queue struct {
-	keys, waiting, matrix []byte
+	keys, waiting, matrix []byte //secretflow:secret
 	hash                  hasher
 }
 
@@ -122,6 +122,8 @@ func expand(seed []byte) cipher.Stream {
 
 // Choose starts 64 transfers for each word of choices, lowest bit first, and drops
 // any that were left. It sends 16 bytes for each.
+//
+//secretflow:accepts choices
 func (r *Receiver) Choose(w io.Writer, choices []uint64) error {
 	r.reset(64 * len(choices))
 	keys := r.keys
@@ -140,6 +142,7 @@ func (r *Receiver) Choose(w io.Writer, choices []uint64) error {
 			streams[1].XORKeyStream(masked, bits)
 		}
 		subtle.XORBytes(request, request, own)
+		//secretflow:declassify send: the choices are under both of a column's streams, and the sender knows only one
 		if _, err := w.Write(request); err != nil {
 			return err
 		}
