@@ -10,7 +10,7 @@ import (
 
 // Z3 proves these claims for all arguments: see docs/proofs.md.
 func TestClaims(t *testing.T) {
-	words.Test(t, onlyNaNIsMissing, keysKeepTheOrder, keysLeaveBothEndsFree, fixedIsExact, squareIsExact)
+	words.Test(t, onlyNaNIsMissing, keysKeepTheOrder, keysLeaveBothEndsFree, fixedIsExact, fixedIsSymmetric, squareIsExact)
 }
 
 // exactly is the number with the given words, lowest first.
@@ -35,27 +35,32 @@ func keysLeaveBothEndsFree(x float64) bool {
 	return math.IsNaN(x) || orderKey(x) != 0 && orderKey(x) != math.MaxUint64
 }
 
-func fixedIsExact(x float64) bool {
-	if !(-largest < x && x < largest) {
+// fixedLessOffset is what fixed makes of the number with the given sign and lower bits.
+func fixedLessOffset(sign, bits uint64) *big.Int {
+	x := exactly(fixed(math.Float64frombits(sign<<63 | bits&(1<<63-1))))
+	return x.Sub(x, new(big.Int).Lsh(big.NewInt(int64(largest)), fractionBits))
+}
+
+func fixedIsExact(bits uint64) bool {
+	if x := math.Float64frombits(bits & (1<<63 - 1)); !(x < largest) {
 		return true
 	}
 	// By IEEE 754, |x| is mantissa · 2^(exponent - 1075).
-	mantissa, exponent := math.Float64bits(x)&(1<<52-1), uint(math.Float64bits(x)>>52&0x7ff)
+	mantissa, exponent := bits&(1<<52-1), uint(bits>>52&0x7ff)
 	if exponent > 0 {
 		mantissa += 1 << 52
 	}
 	want := exactly(mantissa)
-	if up := int(max(exponent, 1)) - 1075 + fractionBits; up >= 0 {
-		want.Lsh(want, min(uint(up), wholeBits)) // An x in range never meets the bound.
-	} else {
-		want.Rsh(want, uint(-up))
+	want.Lsh(want, wholeBits).Rsh(want, 1075+wholeBits-fractionBits-max(exponent, 1))
+	return fixedLessOffset(0, bits).Cmp(want) == 0 && new(big.Int).Rsh(want, numberBits-1).Sign() == 0
+}
+
+func fixedIsSymmetric(bits uint64) bool {
+	if x := math.Float64frombits(bits & (1<<63 - 1)); !(x < largest) {
+		return true
 	}
-	if x < 0 {
-		want.Neg(want)
-	}
-	want.Add(want, new(big.Int).Lsh(big.NewInt(int64(largest)), fractionBits))
-	low, high := fixed(x)
-	return exactly(low, high).Cmp(want) == 0 && high>>(numberBits-64) == 0
+	negative := fixedLessOffset(1, bits)
+	return negative.Neg(negative).Cmp(fixedLessOffset(0, bits)) == 0
 }
 
 func squareIsExact(low, high uint64) bool {
