@@ -31,8 +31,8 @@ func (m *machine) argument(t types.Type, next supply) value {
 	return elements
 }
 
-// argumentsOf puts words together again, as Go values.
-func argumentsOf(signature reflect.Type, values []*big.Int) (arguments []any) {
+// argumentsOf puts words together again, as the arguments of a compiled function.
+func argumentsOf(function any, values []*big.Int) (arguments []reflect.Value) {
 	var fill func(v reflect.Value)
 	fill = func(v reflect.Value) {
 		switch {
@@ -52,10 +52,16 @@ func argumentsOf(signature reflect.Type, values []*big.Int) (arguments []any) {
 		}
 		values = values[1:]
 	}
-	for t := range signature.Ins() {
+	for t := range reflect.TypeOf(function).Ins() {
 		v := reflect.New(t).Elem()
 		fill(v)
-		arguments = append(arguments, v.Interface())
+		arguments = append(arguments, v)
 	}
 	return arguments
+}
+
+// holds runs a compiled claim.
+func holds(claim any, values []*big.Int) bool {
+	defer func() { _ = recover() }()
+	return reflect.ValueOf(claim).Call(argumentsOf(claim, values))[0].Bool()
 }

@@ -2,7 +2,6 @@ package words
 
 import (
 	"fmt"
-	"math"
 	"math/big"
 	"math/rand/v2"
 	"os/exec"
@@ -30,27 +29,9 @@ func needZ3(t *testing.T) {
 // A sample is one run of a compiled function. Its results are nil if that panicked.
 type sample struct{ inputs, results []*big.Int }
 
-// draw favours the ends of a word, small numbers, special floats and repeats.
-func draw(r *rand.Rand, w smt.Word, earlier []*big.Int) *big.Int {
-	top := uint64(1) << (w.Bits - 1)
-	choices := []uint64{
-		r.Uint64(), r.Uint64(), r.Uint64(), r.Uint64() >> r.IntN(64), r.Uint64N(70), -r.Uint64N(3), top - r.Uint64N(2),
-		math.Float64bits(math.Inf(1)) + r.Uint64N(2),
-	}
-	x := new(big.Int).SetUint64(choices[r.IntN(len(choices))])
-	if len(earlier) > 0 && r.IntN(8) == 0 {
-		x = earlier[len(earlier)-1]
-	}
-	return smt.Wrap(smt.Constant(x), w).Value()
-}
-
 func runCompiled(function any, inputs []*big.Int) (results []*big.Int) {
 	defer func() { _ = recover() }()
-	var in []reflect.Value
-	for _, argument := range argumentsOf(reflect.TypeOf(function), inputs) {
-		in = append(in, reflect.ValueOf(argument))
-	}
-	for _, v := range reflect.ValueOf(function).Call(in)[0].Seq2() {
+	for _, v := range reflect.ValueOf(function).Call(argumentsOf(function, inputs))[0].Seq2() {
 		x, _ := new(big.Int).SetString(fmt.Sprint(v), 10)
 		results = append(results, x)
 	}
@@ -84,10 +65,7 @@ func eachTranslation(t *testing.T, samples int, test func(t *testing.T, x transl
 			}
 			r := rand.New(rand.NewPCG(1, 2))
 			for range samples {
-				var inputs []*big.Int
-				for _, w := range words {
-					inputs = append(inputs, draw(r, w, inputs))
-				}
+				inputs := guess(r, words)
 				x.samples = append(x.samples, sample{inputs, runCompiled(function, inputs)})
 			}
 			test(t, x)

@@ -26,7 +26,6 @@ package words
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/big"
 	"os/exec"
@@ -89,70 +88,70 @@ func Prove(ctx context.Context, claim any) error {
 	if err != nil {
 		return err
 	}
-	err = compiled.prove(ctx, f, reflect.TypeOf(claim))
-	if c, ok := errors.AsType[*Counterexample](err); ok && !c.undefined && holds(claim, c.Arguments) {
-		return fmt.Errorf("by its source %s, but the compiled claim returns true: has the source changed?", c.Error())
+	values, found, err := compiled.search(ctx, f, claim)
+	if err != nil || !found {
+		return err
 	}
-	return err
-}
-
-// holds runs a compiled claim.
-func holds(claim any, arguments []any) (ok bool) {
-	defer func() { ok = recover() == nil && ok }()
-	var in []reflect.Value
-	for _, argument := range arguments {
-		in = append(in, reflect.ValueOf(argument))
-	}
-	return reflect.ValueOf(claim).Call(in)[0].Bool()
-}
-
-func (s *source) prove(ctx context.Context, claim *ssa.Function, signature reflect.Type) error {
-	if signature.NumOut() != 1 || signature.Out(0).Kind() != reflect.Bool {
-		return fmt.Errorf("the claim %s must return one bool", claim.Name())
-	}
-	var inputs []*smt.Term
-	run, err := s.execute(ctx, claim, func(w smt.Word) *smt.Term {
-		inputs = append(inputs, smt.Input(w))
-		return inputs[len(inputs)-1]
-	})
+	c, err := compiled.explain(ctx, f, claim, values)
 	if err != nil {
 		return err
 	}
-	var formula *smt.Formula
+	if !c.undefined && holds(claim, values) {
+		return fmt.Errorf("by its source %s, but the compiled claim returns true: has the source changed?", c.Error())
+	}
+	return c
+}
+
+// search looks for the words of arguments on which a claim fails, given its source f.
+func (s *source) search(ctx context.Context, f *ssa.Function, claim any) (values []*big.Int, found bool, err error) {
+	if signature := reflect.TypeOf(claim); signature.NumOut() != 1 || signature.Out(0).Kind() != reflect.Bool {
+		return nil, false, fmt.Errorf("the claim %s must return one bool", f.Name())
+	}
+	var words []smt.Word
+	var inputs []*smt.Term
+	run, err := s.execute(ctx, f, func(w smt.Word) *smt.Term {
+		words, inputs = append(words, w), append(inputs, smt.Input(w))
+		return inputs[len(inputs)-1]
+	})
+	if err != nil {
+		return nil, false, err
+	}
 	fails := run.fails()
+	if fails.MultipliesUnknowns() {
+		if values, found = guessCounterexample(claim, words); found {
+			return values, true, nil
+		}
+	}
+	var formula *smt.Formula
 	if fails.Multiplies() {
 		formula = smt.Spell(fails, inputs, smt.Integers)
 	}
 	if formula == nil {
 		formula = smt.Spell(fails, inputs, smt.Bits)
 	}
-	values, found, err := formula.Solve(ctx)
-	switch {
-	case err != nil:
-		return fmt.Errorf("%s is neither proved nor refuted: %w", claim.Name(), err)
-	case found:
-		return s.explain(ctx, claim, signature, values)
+	if values, found, err = formula.Solve(ctx); err != nil {
+		err = fmt.Errorf("%s is neither proved nor refuted: %w", f.Name(), err)
 	}
-	return nil
+	return values, found, err
 }
 
-// explain runs the claim's source on the values that z3 found, to see how it fails.
-func (s *source) explain(ctx context.Context, claim *ssa.Function, signature reflect.Type, values []*big.Int) error {
-	c := &Counterexample{Arguments: argumentsOf(signature, values), Reason: "returns false"}
+// explain runs a claim's source on the values that were found, to see how it fails.
+func (s *source) explain(ctx context.Context, f *ssa.Function, claim any, values []*big.Int) (*Counterexample, error) {
+	c := &Counterexample{Reason: "returns false"}
 	var named []string
-	for i, argument := range c.Arguments {
-		named = append(named, fmt.Sprintf("%s = %v", claim.Params[i].Name(), argument))
+	for i, argument := range argumentsOf(claim, values) {
+		c.Arguments, named = append(c.Arguments, argument.Interface()), append(named, fmt.Sprintf("%s = %v", f.Params[i].Name(), argument))
 	}
-	c.call = claim.Name() + "(" + strings.Join(named, ", ") + ")"
+	c.call = f.Name() + "(" + strings.Join(named, ", ") + ")"
 
-	run, err := s.execute(ctx, claim, constants(values))
+	run, err := s.execute(ctx, f, constants(values))
 	switch {
 	case err != nil:
-		return err
+		return nil, err
 	case len(run.faults) > 0:
 		c.Reason, c.undefined = run.faults[0].reason, run.faults[0].undefined
 	case !run.fails().Is(1):
-		return fmt.Errorf("z3 refutes %s, which returns true: this is a bug in package words or in z3", c.call)
+		return nil, fmt.Errorf("%s was found to fail, but its source returns true: this is a bug in package words or in z3", c.call)
 	}
-	return c
+	return c, nil
 }

@@ -13,7 +13,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -58,6 +57,13 @@ func carriesTooMuch(x uint64) bool {
 	return carry <= 1
 }
 
+func carriesAtMostOnce(x, y, a, b uint64) bool {
+	_, low := bits.Mul64(x, y)
+	low, first := bits.Add64(low, a, 0)
+	_, second := bits.Add64(low, b, 0)
+	return first+second <= 1
+}
+
 func isNeverTrue() bool { panic("always") }
 
 func TestTrueClaimsAreProved(t *testing.T) { Test(t, reduceIsExact, centreIsInRange) }
@@ -90,6 +96,7 @@ func TestCounterexamplesSayHowAClaimFails(t *testing.T) {
 		{indexesPastTheEnd, []string{"(x = 9) panics at ", outOfRange}},
 		{followsNil, []string{"(x = 9) panics at ", nilPointer}},
 		{carriesTooMuch, []string{"is undefined at ", "carry"}},
+		{carriesAtMostOnce, []string{"returns false"}},
 		{isNeverTrue, []string{"isNeverTrue() panics at "}},
 	} {
 		expectParts(t, refute(t, test.claim), test.want...)
@@ -122,13 +129,12 @@ func TestAFaultPlantedInTheEngineIsRefuted(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	err = edited.prove(t.Context(), claim, reflect.TypeOf(centreIsInRange))
-	c, ok := errors.AsType[*Counterexample](err)
-	if !ok {
-		t.Fatalf("got %v, want a counterexample: does Centre still have %q?", err, sound)
+	values, found, err := edited.search(t.Context(), claim, centreIsInRange)
+	if !found {
+		t.Fatalf("got no counterexample and the error %v: does Centre still have %q?", err, sound)
 	}
-	if x := c.Arguments[0].(int64); max(x%scan.Q0, -(x%scan.Q0)) != scan.Q0/2+1 {
-		t.Errorf("%v, which is not at the edge of the range", c)
+	if x := values[0].Int64(); max(x%scan.Q0, -(x%scan.Q0)) != scan.Q0/2+1 {
+		t.Errorf("got %d, whose residue is not at the edge of the range", x)
 	}
 }
 
@@ -230,7 +236,7 @@ func TestNoVerdictIsNoProof(t *testing.T) {
 	for answer, want := range map[string]string{
 		`echo unknown`:                     "no verdict",
 		`echo '(error "bad")'; echo unsat`: "no verdict",
-		`echo sat; echo 5`:                 "which returns true",
+		`echo sat; echo 5`:                 "its source returns true",
 	} {
 		if err := os.WriteFile(filepath.Join(folder, "z3"), []byte("#!/bin/sh\n"+answer+"\n"), 0o700); err != nil {
 			t.Fatal(err)

@@ -62,7 +62,7 @@ Module CheckVectors.
   Definition case_of q :=
     let drawn count seed := item (each count (fun i => draw_signed 26 (seed + i))) 0 in
     let lambda := drawn rows 0 in
-    let rho := drawn 2 50 in
+    let rho := drawn 2 (q mod 89) in
     let beta := drawn 2 60 in
     let stored := drawn (2 * rows) 100 in
     let column block row (_ : Z) := stored (block * rows + row) in

@@ -7,6 +7,17 @@ import (
 
 // Multiplies reports whether t has a product or a quotient that depends on an input.
 func (t *Term) Multiplies() bool {
+	return t.has(func(t *Term) bool { return t.op == multiply || t.op == divide })
+}
+
+// MultipliesUnknowns reports whether both factors of some product in t do.
+func (t *Term) MultipliesUnknowns() bool { return t.has((*Term).isProductOfUnknowns) }
+
+func (t *Term) isProductOfUnknowns() bool {
+	return t.op == multiply && t.args[0].op != constant && t.args[1].op != constant
+}
+
+func (t *Term) has(wanted func(*Term) bool) bool {
 	seen := map[*Term]bool{}
 	var visit func(t *Term) bool
 	visit = func(t *Term) bool {
@@ -14,7 +25,7 @@ func (t *Term) Multiplies() bool {
 			return false
 		}
 		seen[t] = true
-		return t.op == multiply || t.op == divide || slices.ContainsFunc(t.args, visit)
+		return wanted(t) || slices.ContainsFunc(t.args, visit)
 	}
 	return visit(t)
 }

@@ -37,7 +37,7 @@ func (n integers) number(s *speller, t *Term) string {
 		spelled = s.let(n.comparison(s, t))
 	}
 	// With the bounds of a product of unknowns, linear reasoning is often enough.
-	if t.op == input || t.op == multiply && t.args[0].op != constant && t.args[1].op != constant {
+	if t.op == input || t.isProductOfUnknowns() {
 		s.facts = append(s.facts, fmt.Sprintf("(<= %s %s %s)", numeral(t.low), spelled, numeral(t.high)))
 	}
 	return spelled
