@@ -91,9 +91,10 @@ func (h *host) Session(ctx context.Context, stream wire.SessionsSessionServerStr
 	defer allowPauses(ctx)()
 
 	s := &Session{
-		ctx:   ctx,
-		pipe:  stream.Pipe(),
-		quota: h.quotas.Of(caller.id, cmp.Or(caller.Quota, h.service.Quota)),
+		ctx:    ctx,
+		caller: caller,
+		pipe:   stream.Pipe(),
+		quota:  h.quotas.Of(caller.id, cmp.Or(caller.Quota, h.service.Quota)),
 		authenticate: func() error {
 			_, err := h.gate.authenticate(requestHeader(ctx, "Authorization"))
 			return err

@@ -23,12 +23,16 @@ var ErrMalformed = errors.New("the client sent something malformed")
 // beside one Write, and neither may outlast Service.Run. Both fail once Run's context ends.
 type Session struct {
 	ctx          context.Context
+	caller       Token
 	pipe         *wire.Pipe
 	quota        quota.Quota
 	authenticate func() error
 	reads        atomic.Uint64 // counts starts and ends, so it is odd during a Read
 	hungUp       atomic.Bool
 }
+
+// Caller returns the role of the client's token, and an id that no other token has or has had.
+func (s *Session) Caller() (id string, role Role) { return s.caller.id, s.caller.Role }
 
 // Read returns io.EOF once the client has closed the session.
 func (s *Session) Read(p []byte) (int, error) {

@@ -78,6 +78,19 @@ func setPositive(target *int) func(string) error {
 	}
 }
 
+// setNumber takes a finite number from 0 or, if it must be positive, above 0.
+func setNumber(target *float64, positive bool) func(string) error {
+	return func(text string) (err error) {
+		switch *target, err = strconv.ParseFloat(text, 64); {
+		case err != nil || !(*target >= 0) || math.IsInf(*target, 0):
+			return fmt.Errorf("%q is not a finite number, or is negative", text)
+		case positive && *target == 0:
+			return errors.New("it must be above 0")
+		}
+		return nil
+	}
+}
+
 func setVector(target *[]float32) func(string) error {
 	return func(text string) (err error) {
 		*target, err = input.ParseVector(text)

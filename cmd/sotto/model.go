@@ -39,60 +39,47 @@ func (a *app) modelTrainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "train TABLE... --label COLUMN -o FILE",
 		Short: "Fit a classifier to tables, and write it as JSON",
-		Long: `Fit a classifier to tables, which are read as by add. The model's file is as secret
-as the rows. Python's sottodb.export_model writes one from scikit-learn.`,
+		Long: `Fit a classifier to tables, vectors or folders of pictures, which are read as by add. Its
+file is as secret as the rows. Python's sottodb.export_model writes one from scikit-learn.`,
 		Example: "  sotto model train data.csv --label diagnosis --kind tree --max-depth 5 -o model.json",
 		Args:    takes(1, math.MaxInt),
 	}
-	columns, flags, o, output := tableFlags(cmd), cmd.Flags(), learn.Options{Kind: learn.DefaultKind}, ""
+	columns, data, output := tableFlags(cmd), a.exampleFlags(cmd, true), outputFlag(cmd)
+	flags, o := cmd.Flags(), learn.Options{Kind: learn.DefaultKind}
 	flags.Func("kind", "the `KIND` of classifier: linear (the default), bayes, tree or forest", func(text string) (err error) {
 		o.Kind, err = model.ParseKind(text)
 		return err
 	})
 	flags.Func("max-depth", fmt.Sprintf("a tree tests a row at most `N` times (default %d)", learn.DefaultMaxDepth), setPositive(&o.MaxDepth))
 	flags.Func("trees", fmt.Sprintf("a forest has `N` trees (default %d)", learn.DefaultTrees), setPositive(&o.Trees))
-	flags.Func("regularisation", fmt.Sprintf("the `WEIGHT` of a linear model's L2 penalty (default %g)", learn.DefaultRegularisation), func(text string) (err error) {
-		if o.Regularisation, err = strconv.ParseFloat(text, 64); err != nil || !(o.Regularisation > 0) || math.IsInf(o.Regularisation, 0) {
-			return fmt.Errorf("%q is not a number above 0", text)
-		}
-		return nil
-	})
-	flags.FuncP("output", "o", "the `FILE` to write", setText(&output))
+	flags.Func("regularisation", fmt.Sprintf("the `WEIGHT` of a linear model's L2 penalty (default %g)", learn.DefaultRegularisation), setNumber(&o.Regularisation, true))
 	cmd.RunE = a.do(func(ctx context.Context, args []string) error {
 		switch {
-		case columns.Label == "" || output == "":
-			return wrongCall("give the column of classes with --label, and the model's file with -o")
+		case *output == "":
+			return wrongCall("give the model's file with -o")
 		case o.MaxDepth != 0 && !o.Kind.HasTrees(), o.Trees != 0 && o.Kind != model.Forest, o.Regularisation != 0 && o.Kind != model.Linear:
 			return wrongCall("--max-depth goes with a tree or a forest, --trees with a forest, and --regularisation with a linear model")
 		}
-		if err := keepApart(args, output); err != nil {
+		if err := keepApart(args, *output); err != nil {
 			return err
 		}
-		return a.train(ctx, args, *columns, o, output)
+		schema, rows, err := data.fit(ctx, args, *columns)
+		if err != nil {
+			return err
+		}
+		return a.train(ctx, schema, rows, o, *output)
 	})
 	return cmd
 }
 
-func (a *app) train(ctx context.Context, paths []string, columns table.Options, o learn.Options, output string) error {
-	tables, err := openTables(ctx, paths)
-	if err != nil {
-		return err
-	}
-	defer tables.close()
-	if tables.Schema, err = a.fitSchema(ctx, columns, tables.tables); err != nil {
-		return err
-	}
-	tables.NeedLabel = true
-	var rows []table.Values
-	for _, t := range tables.tables {
-		for row, err := range tables.Values(t) {
-			if err != nil {
-				return err
-			}
-			rows = append(rows, row)
-		}
-	}
-	trained, err := learn.Train(ctx, tables.Schema, rows, o)
+func outputFlag(cmd *cobra.Command) *string {
+	output := new(string)
+	cmd.Flags().FuncP("output", "o", "the model's `FILE` to write", setText(output))
+	return output
+}
+
+func (a *app) train(ctx context.Context, schema *table.Schema, rows []table.Values, o learn.Options, output string) error {
+	trained, err := learn.Train(ctx, schema, rows, o)
 	if err != nil {
 		return err
 	}
@@ -159,7 +146,8 @@ serves the release file, which has their key, and only helps to find each row's 
 	var hostedPath, releasePath string
 	cmd.Flags().Func("hosted", "the `FILE` to write for the host", setText(&hostedPath))
 	cmd.Flags().Func("release", "the secret `FILE` to write for the owner", setText(&releasePath))
-	keyBits := keyBitsFlag(cmd)
+	var keyBits int
+	keyBitsFlag(cmd, &keyBits)
 	cmd.RunE = a.do(func(_ context.Context, args []string) error {
 		if hostedPath == "" || releasePath == "" {
 			return wrongCall("give the two files to write with --hosted and --release")
@@ -177,7 +165,7 @@ serves the release file, which has their key, and only helps to find each row's 
 		if err != nil {
 			return err
 		}
-		hosted, release, err := m.Split(*keyBits)
+		hosted, release, err := m.Split(keyBits)
 		if err != nil {
 			return err
 		}
@@ -194,13 +182,11 @@ serves the release file, which has their key, and only helps to find each row's 
 	return cmd
 }
 
-func keyBitsFlag(cmd *cobra.Command) *int {
-	bits := new(int)
+func keyBitsFlag(cmd *cobra.Command, bits *int) {
 	cmd.Flags().Func("key-bits", "Paillier keys have `N` bits, from 2048 to 8192 (default 3072)", func(text string) (err error) {
 		if *bits, err = strconv.Atoi(text); err != nil || *bits < 2048 || *bits > 8192 {
 			return fmt.Errorf("%q is not from 2048 to 8192", text)
 		}
 		return nil
 	})
-	return bits
 }

@@ -25,13 +25,13 @@ func (a *app) modelPredictCommand() *cobra.Command {
 		Example: "  sotto model predict model.json rows.csv --json",
 		Args:    takes(2, 2),
 	}
-	asJSON := jsonFlag(cmd)
+	asJSON, data := jsonFlag(cmd), a.exampleFlags(cmd, false)
 	cmd.RunE = a.do(func(ctx context.Context, args []string) error {
 		m, err := readModel(args[0], classify.Parse)
 		if err != nil {
 			return err
 		}
-		return a.classifyTable(ctx, args[1], *asJSON, classifier{
+		return data.classifyTable(ctx, args[1], *asJSON, classifier{
 			form: m.Form(), admit: func(int) error { return nil },
 			classify: func(_ context.Context, rows ...classify.Row) ([]string, error) { return m.Predict(rows...) },
 		})
@@ -50,10 +50,11 @@ there are. SOTTO_TOKEN is the owner's access token, and SOTTO_HOST_TOKEN the hos
 	}
 	var o classify.Options
 	cmd.Flags().Func("host", "the `URL` of the host that keeps a split model", setText(&o.Host))
-	asJSON, keyBits := jsonFlag(cmd), keyBitsFlag(cmd)
+	keyBitsFlag(cmd, &o.KeyBits)
+	asJSON, data := jsonFlag(cmd), a.exampleFlags(cmd, false)
 	cmd.RunE = a.do(func(ctx context.Context, args []string) (err error) {
 		o.Token, o.HostToken = accessToken(), strings.TrimSpace(os.Getenv("SOTTO_HOST_TOKEN"))
-		o.AllowPlainHTTP, o.KeyBits = a.allowPlainHTTP, *keyBits
+		o.AllowPlainHTTP = a.allowPlainHTTP
 		switch {
 		case !isURL(args[0]):
 			return wrongCall("%q is not a URL: `sotto model predict` takes a model's file", args[0])
@@ -71,7 +72,7 @@ there are. SOTTO_TOKEN is the owner's access token, and SOTTO_HOST_TOKEN the hos
 			return hintAtModel(err)
 		}
 		defer client.Close()
-		return a.classifyTable(ctx, args[1], *asJSON, classifier{client.Form(), client.Classify, func(rows int) error {
+		return data.classifyTable(ctx, args[1], *asJSON, classifier{client.Form(), client.Classify, func(rows int) error {
 			if rows > client.Left() {
 				return fmt.Errorf("the table has %s, and the token's quota has room for %d now", counted(rows, "row"), client.Left())
 			}
@@ -104,8 +105,8 @@ type classifier struct {
 
 // classifyTable checks the whole table first, so that a bad row costs no quota and does
 // not follow half of the results.
-func (a *app) classifyTable(ctx context.Context, path string, asJSON bool, c classifier) error {
-	tables, err := openTables(ctx, []string{path})
+func (e *examples) classifyTable(ctx context.Context, path string, asJSON bool, c classifier) error {
+	tables, err := e.open(ctx, []string{path})
 	if err != nil {
 		return err
 	}
@@ -134,9 +135,9 @@ func (a *app) classifyTable(ctx context.Context, path string, asJSON bool, c cla
 	if err := c.admit(total); err != nil {
 		return err
 	}
-	a.reportOddCells(tables)
+	e.reportOddCells(tables)
 
-	out := predictionPrinter{a.console, asJSON, 0}
+	out := predictionPrinter{e.console, asJSON, 0}
 	var ids []string
 	var rows []classify.Row
 	flush := func() error {
@@ -145,7 +146,7 @@ func (a *app) classifyTable(ctx context.Context, path string, asJSON bool, c cla
 			err = out.print(cmp.Or(ids[i], strconv.Itoa(out.row)), classes[i], classes[i])
 		}
 		ids, rows = ids[:0], rows[:0]
-		return cmp.Or(err, a.out.Flush(), context.Cause(ctx))
+		return cmp.Or(err, e.out.Flush(), context.Cause(ctx))
 	}
 	for row, err := range tables.Values(t) {
 		if ids, rows = append(ids, row.ID), append(rows, row.Cells); err == nil && len(rows) == 2048 {

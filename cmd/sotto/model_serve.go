@@ -27,9 +27,8 @@ own is SOTTO_TOKEN or else the one in admin.token in the folder of --data, where
 	}
 	var config server.Config
 	var o classify.ServiceOptions
-	address, keyBits := listenFlags(cmd, "127.0.0.1:7500", &config.CertFile, &config.KeyFile), keyBitsFlag(cmd)
-	folder := filepath.Join(xdg.DataHome, "sotto", "model-tokens")
-	cmd.Flags().Func("data", "the `FOLDER` of the server's tokens (default: one among your data)", setText(&folder))
+	address, folder := listenFlags(cmd, "127.0.0.1:7500", &config.CertFile, &config.KeyFile), tokensFlag(cmd, "model-tokens")
+	keyBitsFlag(cmd, &o.KeyBits)
 	cmd.Flags().Func("quota", fmt.Sprintf("`N` rows a day for a token with no quota of its own (default %d)", classify.DefaultQuota), setPositive(&o.Quota))
 	cmd.Flags().Func("scheme", "the `SCHEME`: transfer (the default) or the paper's far slower paillier", func(text string) error {
 		if o.Scheme = classify.Scheme(text); o.Scheme != classify.Transfer && o.Scheme != classify.Paillier {
@@ -38,18 +37,24 @@ own is SOTTO_TOKEN or else the one in admin.token in the folder of --data, where
 		return nil
 	})
 	cmd.RunE = a.do(func(ctx context.Context, args []string) error {
-		if o.KeyBits = *keyBits; o.KeyBits != 0 && o.Scheme != classify.Paillier {
+		if o.KeyBits != 0 && o.Scheme != classify.Paillier {
 			return wrongCall("--key-bits goes with --scheme paillier")
 		}
 		service, err := readModel(args[0], func(file []byte) (server.Service, error) { return classify.NewService(file, o) })
 		if err != nil {
 			return err
 		}
-		return withFolder(folder, func(store *server.Store) error {
+		return withFolder(*folder, func(store *server.Store) error {
 			return a.serve(store, *address, config, func(listener net.Listener, config server.Config) error {
 				return store.ServeSessions(ctx, listener, config, service)
 			})
 		})
 	})
 	return cmd
+}
+
+func tokensFlag(cmd *cobra.Command, name string) *string {
+	folder := filepath.Join(xdg.DataHome, "sotto", name)
+	cmd.Flags().Func("data", "the `FOLDER` of the server's tokens (default: one among your data)", setText(&folder))
+	return &folder
 }

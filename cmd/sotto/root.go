@@ -62,7 +62,7 @@ A store is a folder or a server. For a server, set SOTTO_TOKEN to its access tok
 	group("First steps", a.demoCommand())
 	group("Records", a.addCommand(), a.searchCommand(), a.getCommand(), a.updateCommand(), a.deleteCommand(),
 		a.countCommand(), a.listCommand(), a.exportCommand())
-	group("Predictions", a.predictCommand(), a.evalCommand(), a.modelCommand())
+	group("Predictions", a.predictCommand(), a.evalCommand(), a.modelCommand(), a.federateCommand())
 	group("Biometrics", a.verifyCommand(), a.identifyCommand(), a.calibrateCommand(), a.enrolCommand(), a.inboxCommand(),
 		a.deviceCommand(), a.callerCommand())
 	group("Collections", a.createCommand(), a.infoCommand(), a.compactCommand(), a.checkCommand(), a.acceptCommand(), a.dropCommand())

@@ -48,6 +48,12 @@ func Takes(path string) bool {
 	return named || path == stdinPath
 }
 
+// OnlyVectors reports whether a path has the name of a file of rows that cannot be a table.
+func OnlyVectors(path string) bool {
+	f, named := namedFormat(path)
+	return named && f.table == nil
+}
+
 func namedFormat(path string) (format, bool) {
 	f, ok := formats[extension(path)]
 	return f, ok

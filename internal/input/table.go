@@ -54,6 +54,15 @@ func OpenTable(path string, stdin io.Reader) (*Table, error) {
 	return t, nil
 }
 
+// MadeTable reads CSV that was made from what is at a path, and gives it that name.
+func MadeTable(path string, csv io.Reader) (*Table, error) {
+	t, err := OpenTable(stdinPath, csv)
+	if err == nil {
+		t.at.File = path
+	}
+	return t, err
+}
+
 func (t *Table) readLayout() error {
 	extension, err := t.file.extension()
 	if err != nil {
