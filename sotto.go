@@ -11,7 +11,7 @@
 // The key is the only way to the data. If it is lost, so is the data.
 package sotto
 
-//go:generate go tool -modfile=tools/go.mod buf generate
+//go:generate npx --yes @bufbuild/buf@1.76.0 generate
 
 import (
 	"cmp"
