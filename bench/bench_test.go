@@ -20,20 +20,20 @@ func TestSuitesOfMadeUpDataRunAtASmallSize(t *testing.T) {
 	check(os.Mkdir(filepath.Join(folder, "digits"), 0o700))
 	writeTable(filepath.Join(folder, "digits/digits.csv"))
 	o := options{
-		only: []string{"384", "documents", "newcomer", "knn", "input", "gateway", "verify", "identify", "stages", "paillier"}, shrink: 250,
-		parent: folder, data: folder, plot: filepath.Join(folder, "sweeps.png"),
+		only: []string{"384", "documents", "newcomer", "knn", "input", "gateway", "verify", "identify", "stages", "paillier", "sums"}, shrink: 250,
+		parent: folder, data: folder, plots: folder,
 	}
 	var out strings.Builder
 	if err := run(t.Context(), &out, o); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	if verdicts := strings.Count(out.String(), ": at "); verdicts != 23 {
-		t.Errorf("%d figures have targets, want 23:\n%s", verdicts, &out)
+	if verdicts := strings.Count(out.String(), ": at "); verdicts != 27 {
+		t.Errorf("%d figures have targets, want 27:\n%s", verdicts, &out)
 	}
 	if perfect := strings.Count(out.String(), "20 of 20 right"); perfect != len(classifierNames) {
 		t.Errorf("%d classifiers told two distant classes apart, want all:\n%s", perfect, &out)
 	}
-	picture := must(os.Open(o.plot))
+	picture := must(os.Open(filepath.Join(folder, "knn-sweeps.png")))
 	defer picture.Close()
 	if _, err := png.Decode(picture); err != nil {
 		t.Errorf("the plot: %v", err)
@@ -51,7 +51,7 @@ func writeTable(path string) {
 }
 
 func TestSuitesOnTestSetsRunAtASmallSize(t *testing.T) {
-	o := options{only: []string{"encoders", "retrieval", "autoencoder", "reduction", "classifiers"}, shrink: 250, parent: t.TempDir(), data: "../../shared/data"}
+	o := options{only: []string{"encoders", "retrieval", "autoencoder", "reduction", "classifiers", "federated"}, shrink: 250, parent: t.TempDir(), data: "../../shared/data"}
 	if _, err := os.Stat(o.data); err != nil {
 		t.Skip("needs the test sets in ../shared/data")
 	}

@@ -40,8 +40,8 @@ func (b *bench) knn() {
 	c.peer = b.startPeer("knn_peer.py", c.rowsFile, c.queriesFile, c.labelsFile)
 	defer c.peer.stop()
 	c.onDigits()
-	if sweeps := c.sweeps(); b.plot != "" {
-		drawSweeps(b.plot, sweeps)
+	if sweeps := c.sweeps(); b.plots != "" {
+		drawSweeps(filepath.Join(b.plots, "knn-sweeps.png"), sweeps)
 	}
 }
 

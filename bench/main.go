@@ -23,9 +23,9 @@ import (
 
 // options are the flags of a run.
 type options struct {
-	only                       []string
-	parent, data, models, plot string
-	concrete                   string
+	only                        []string
+	parent, data, models, plots string
+	concrete                    string
 	// shrink divides every size, for a quick look.
 	shrink int
 }
@@ -61,6 +61,8 @@ var suites = []struct {
 	{"stages", (*bench).stages},
 	{"classifiers", (*bench).privateClassifiers},
 	{"paillier", (*bench).paillier},
+	{"sums", (*bench).sums},
+	{"federated", (*bench).federated},
 }
 
 func main() {
@@ -73,13 +75,13 @@ func main() {
 	shrink := flag.Int("shrink", 1, "divide every size by this")
 	data := flag.String("data", "../shared/data", "the folder of the test sets that docs/development.md lists")
 	models := flag.String("models", "", "a folder that keeps downloaded models between runs")
-	plot := flag.String("plot", "", "where to draw the sweeps of the knn suite, as a PNG (default: nowhere)")
+	plots := flag.String("plots", "", "a folder for the pictures of the knn and federated suites (default: none)")
 	concrete := flag.String("concrete", "", "a Python that has concrete-ml, which needs an older version (default: leave it out)")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, os.Stdout, options{
-		only: strings.Split(*only, ","), parent: *parent, data: *data, models: *models, plot: *plot, concrete: *concrete,
+		only: strings.Split(*only, ","), parent: *parent, data: *data, models: *models, plots: *plots, concrete: *concrete,
 		shrink: max(*shrink, 1),
 	})
 	if stop(); err != nil {

@@ -50,10 +50,12 @@ func (p *peer) ask(request string, number int) (time.Duration, []string) {
 
 // contender makes a request for each of a number of queries in turn.
 func (p *peer) contender(request string, queries int) contender {
-	return func(n int) time.Duration {
-		elapsed, _ := p.ask(request, n%queries)
-		return elapsed
-	}
+	return func(n int) time.Duration { return p.time(request, n%queries) }
+}
+
+func (p *peer) time(request string, number int) time.Duration {
+	elapsed, _ := p.ask(request, number)
+	return elapsed
 }
 
 func (p *peer) stop() {

@@ -7,8 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"net/http"
+	"strconv"
 	"sync"
 
 	"github.com/sottodb/sotto/internal/link"
@@ -77,16 +77,15 @@ func (c *Client) describe(channel io.ReadWriter) error {
 	if _, err := channel.Write([]byte{describe}); err != nil {
 		return err
 	}
-	left, err := readCount(channel)
+	parts, err := readBlobs(channel, 2, maxTermsBytes+20) // the terms, and the digits of a count
 	if err != nil {
 		return err
 	}
-	described, err := readBlob(channel, maxTermsBytes)
-	if err != nil {
-		return err
+	c.digest = digest(parts[1])
+	if c.left, err = strconv.Atoi(string(parts[0])); err == nil {
+		c.terms, err = parseTerms(parts[1])
 	}
-	c.left, c.digest = int(min(left, math.MaxInt32)), digest(described)
-	if c.terms, err = parseTerms(described); err != nil {
+	if err != nil {
 		return fmt.Errorf("%w: %w", mpc.ErrMalformed, err)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/sottodb/sotto/internal/frame"
 	"github.com/sottodb/sotto/internal/model"
 	"github.com/sottodb/sotto/mpc"
 	"github.com/sottodb/sotto/mpc/paillier"
@@ -79,7 +80,7 @@ func parseHalf(file []byte) (h half, err error) {
 }
 
 func (h half) host(_ context.Context, s *server.Session) error {
-	return writeBlob(s, h.Table)
+	return frame.Write(s, h.Table)
 }
 
 // releaser returns a model that decrypts masked scores in place of multiplying.
@@ -111,11 +112,11 @@ func (w *weighted) fetch(host io.Reader, t terms) error {
 	if err != nil {
 		return fmt.Errorf("the owner's key: %w", err)
 	}
-	encoded, err := readBlob(host, maxHostedBytes)
+	parts, err := readBlobs(host, 1, maxHostedBytes)
 	if err != nil {
 		return err
 	}
-	keys := sealing{Theirs: key}
+	encoded, keys := parts[0], sealing{Theirs: key}
 	if !bytes.Equal(digest(encoded), t.Hosted) || len(encoded) != keys.SealedSize(key, w.shape(1)) {
 		return errors.New("the model there is not the one that the owner encrypted")
 	}

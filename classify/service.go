@@ -4,13 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 
 	"connectrpc.com/connect/v2"
 
+	"github.com/sottodb/sotto/internal/frame"
 	"github.com/sottodb/sotto/mpc"
 	"github.com/sottodb/sotto/mpc/paillier"
 	"github.com/sottodb/sotto/server"
@@ -76,9 +79,7 @@ func (o *owner) run(_ context.Context, s *server.Session) error {
 	switch {
 	case err != nil:
 	case request[0] == describe:
-		if err = writeCount(s, s.Left()); err == nil {
-			err = writeBlob(s, o.described)
-		}
+		err = frame.Write(s, []byte(strconv.Itoa(s.Left())), o.described)
 	case request[0] == begin:
 		err = o.classify(s)
 	default:
@@ -102,7 +103,7 @@ func (o *owner) classify(s *server.Session) error {
 	p, err := o.terms.connect(mpc.Owner, s, func() (*mpc.Keys, error) { return o.keys, nil })
 	for most := o.terms.batchRows(o.circuit); err == nil; {
 		var rows uint64
-		if rows, err = readCount(s); err != nil {
+		if err = binary.Read(s, binary.BigEndian, &rows); err != nil {
 			break
 		}
 		if rows < 1 || rows > uint64(most) {

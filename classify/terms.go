@@ -2,11 +2,12 @@ package classify
 
 import (
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 
+	"github.com/sottodb/sotto/internal/frame"
 	"github.com/sottodb/sotto/mpc"
 )
 
@@ -98,33 +99,11 @@ func compareTraffic(bits int) int { return 3 * (bits - 1) * (transferBytes + 1) 
 
 func argmaxTraffic(k, bits int) int { return k*k*(transferBytes+bits/8) + (k-1)*compareTraffic(bits) }
 
-func writeCount(w io.Writer, n int) error { return binary.Write(w, binary.BigEndian, uint64(n)) }
-
-func writeBlob(w io.Writer, blob []byte) error {
-	err := writeCount(w, len(blob))
-	if err == nil {
-		_, err = w.Write(blob)
+// readBlobs reads a frame of n parts.
+func readBlobs(r io.Reader, n, limit int) ([][]byte, error) {
+	parts, err := frame.Read(r, limit)
+	if errors.Is(err, frame.ErrTooLarge) || err == nil && len(parts) != n {
+		return nil, errors.Join(mpc.ErrMalformed, err)
 	}
-	return err
-}
-
-// readBlob takes memory only for what arrives.
-func readBlob(r io.Reader, most int) ([]byte, error) {
-	size, err := readCount(r)
-	if err != nil {
-		return nil, err
-	}
-	if size > uint64(most) {
-		return nil, fmt.Errorf("%w: %d bytes, where the limit is %d", mpc.ErrMalformed, size, most)
-	}
-	blob, err := io.ReadAll(io.LimitReader(r, int64(size)))
-	if err == nil && len(blob) < int(size) {
-		err = io.ErrUnexpectedEOF
-	}
-	return blob, err
-}
-
-func readCount(r io.Reader) (n uint64, err error) {
-	err = binary.Read(r, binary.BigEndian, &n)
-	return n, err
+	return parts, err
 }

@@ -23,6 +23,8 @@ type Aggregator struct {
 	services []peer
 	// active are the sites that the next sum waits for, or nil before the first.
 	active map[string]bool
+	// uploading has the sites whose updates are being read, which bounds their memory.
+	uploading sync.Map
 
 	mu      sync.Mutex
 	round   *round        // nil between rounds
@@ -113,7 +115,8 @@ func (a *Aggregator) gather(ctx context.Context, r *round) (answered map[string]
 		least = a.Sites
 	}
 	var deadline <-chan time.Time
-	for pings := time.Tick(time.Second); len(answered) < least || len(awaited) > 0; {
+	// Between pings, a key service must have time to shut down.
+	for pings, reports := time.Tick(3*time.Second), time.Tick(30*time.Second); len(answered) < least || len(awaited) > 0; {
 		var failure error
 		select {
 		case <-ctx.Done():
@@ -122,6 +125,8 @@ func (a *Aggregator) gather(ctx context.Context, r *round) (answered map[string]
 			return answered, nil
 		case <-pings: // No site could pledge at a key service that has restarted.
 			_, failure = r.callAll(ping, nil)
+		case <-reports:
+			a.Logger.Info("waiting for sites, each with a token of its own", "answered", len(answered), "minimum", r.minSites)
 		case site := <-r.asked:
 			if !answered[site] {
 				awaited[site] = true
@@ -149,7 +154,7 @@ func (a *Aggregator) gather(ctx context.Context, r *round) (answered map[string]
 }
 
 // Finish makes every site's Join return result. It waits, for up to Wait, until those of the
-// last sum have it.
+// last sum have it or, if there was none, all Sites.
 func (a *Aggregator) Finish(ctx context.Context, result []byte) error {
 	if len(result) > MaxQuestion {
 		return fmt.Errorf("a result has up to %d bytes, and this has %d", MaxQuestion, len(result))
@@ -157,7 +162,8 @@ func (a *Aggregator) Finish(ctx context.Context, result []byte) error {
 	r := a.newRound(result)
 	a.publish(r) // It stays, for any site that comes while the server still runs.
 	defer close(r.over)
-	for deadline := time.After(a.Wait); len(a.active) > 0; {
+	told := map[string]bool{}
+	for deadline := time.After(a.Wait); len(a.active) > 0 || a.active == nil && len(told) < a.Sites; {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
@@ -165,6 +171,7 @@ func (a *Aggregator) Finish(ctx context.Context, result []byte) error {
 			return nil
 		case site := <-r.asked:
 			delete(a.active, site)
+			told[site] = true
 		}
 	}
 	return nil
@@ -219,6 +226,11 @@ func (a *Aggregator) accept(s *server.Session, id []byte) error {
 	if r == nil || r.id == nil || !bytes.Equal(r.id, id) {
 		return errLate
 	}
+	site, _ := s.Caller()
+	if _, busy := a.uploading.LoadOrStore(site, true); busy {
+		return connect.NewError(connect.CodeUnavailable, "this token is sending another update")
+	}
+	defer a.uploading.Delete(site)
 	if err := frame.Write(s, nil); err != nil {
 		return err
 	}
@@ -229,8 +241,7 @@ func (a *Aggregator) accept(s *server.Session, id []byte) error {
 	if err != nil {
 		return err
 	}
-	u := update{stub: parts[0], verdict: make(chan error, 1)}
-	u.site, _ = s.Caller()
+	u := update{site: site, stub: parts[0], verdict: make(chan error, 1)}
 	if u.add, err = r.parse(parts[0], parts[1]); err != nil {
 		return err
 	}

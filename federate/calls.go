@@ -107,7 +107,8 @@ func (p peer) callOnce(ctx context.Context, limit int, request string, parts ...
 
 // persist repeats try while a server is down, until it has been so for o.Patience.
 func (o Options) persist(ctx context.Context, try func() error) error {
-	const longestPause = 2 * time.Second
+	// A try that lasts longer than the transport takes to give up has had a server to talk to.
+	const longestPause, wasUp = 2 * time.Second, 5 * time.Minute
 	var down time.Time
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, longestPause) {
 		start, err := time.Now(), try()
@@ -116,7 +117,7 @@ func (o Options) persist(ctx context.Context, try func() error) error {
 			return context.Cause(ctx)
 		case err == nil || code != connect.CodeUnavailable && code != connect.CodeDeadlineExceeded:
 			return err
-		case down.IsZero() || time.Since(start) > time.Minute: // It was up meanwhile.
+		case down.IsZero() || time.Since(start) > wasUp:
 			down = time.Now()
 			o.Logger.Warn("trying again", "error", err)
 		case time.Since(down) > o.Patience:

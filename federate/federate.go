@@ -10,6 +10,7 @@ package federate
 import (
 	"cmp"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -74,7 +75,7 @@ type Options struct {
 	// where the network can then take tokens and read updates.
 	RootCAs        *x509.CertPool
 	AllowPlainHTTP bool
-	// Logger is told of retries and of answers that came too late. Nil logs nothing.
+	// Logger is told of retries, long waits, and answers that came too late. Nil logs nothing.
 	Logger *slog.Logger
 }
 
@@ -91,6 +92,8 @@ func (o Options) resolve() (Options, scheme, error) {
 		return o, nil, fmt.Errorf("unknown scheme %.40q: use %s or %s", o.Scheme, Threshold, DoublyPermuted)
 	case o.MinSites < 2 || o.MinSites > o.Sites || o.Sites > MaxSites:
 		return o, nil, fmt.Errorf("there are %d sites and a minimum of %d, which must be from 2 to their number, and that at most %d", o.Sites, o.MinSites, MaxSites)
+	case o.Wait < 0 || o.Patience < 0:
+		return o, nil, errors.New("a time to wait cannot be negative")
 	case len(o.KeyServices) > most:
 		return o, nil, fmt.Errorf("%d key services are too many: the scheme takes up to %d", len(o.KeyServices), most)
 	case !(o.Capacity > 0 && o.Capacity <= 1):

@@ -105,8 +105,12 @@ func TestSitesThatDropOutOrAreLateSpoilNothing(t *testing.T) {
 	})
 	r.expectSum("", 5, 113)
 
-	// This site holds the round open until the late one has its question.
-	r.join(5, func(context.Context, []byte) ([]float64, error) { <-back; return []float64{0}, nil })
+	// This site holds the round open until those two have their question.
+	r.join(5, func(context.Context, []byte) ([]float64, error) {
+		<-back
+		_, _ = dropped()
+		return []float64{0}, nil
+	})
 	r.Wait, r.MinSites = time.Millisecond, 4
 	r.expectSum("late", 4, 3)
 	if _, err := dropped(); !errors.Is(err, gone) {
@@ -123,8 +127,9 @@ func TestSitesThatDropOutOrAreLateSpoilNothing(t *testing.T) {
 func TestServersMayRestart(t *testing.T) {
 	r := newRig(t, Options{}, 2)
 	restart := make(chan struct{}, 1)
+	var end func() ([]byte, error)
 	for site := range 3 {
-		r.join(site, func(context.Context, []byte) ([]float64, error) {
+		end = r.join(site, func(context.Context, []byte) ([]float64, error) {
 			select {
 			case <-restart:
 				r.keys[1].stop()
@@ -140,6 +145,13 @@ func TestServersMayRestart(t *testing.T) {
 	r.host.stop()
 	r.startAggregator()
 	r.expectSum("for a new aggregator", 3, 3)
+	r.host.stop()
+	r.startAggregator()
+	must(0, r.Finish(t.Context(), []byte("from one with no sum")))
+	r.host.stop()
+	if result := must(end()); string(result) != "from one with no sum" {
+		t.Errorf("got %q", result)
+	}
 }
 
 func TestTooFewSitesGiveNoSum(t *testing.T) {
@@ -169,13 +181,18 @@ func TestASiteMustNameTheSchemeAndEveryKeyService(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	go func() { _, _ = r.Sum(ctx, nil, 1) }()
+	site := 0
 	for want, change := range map[string]func(*Options){
 		"not pledged at key service 2 of 2": func(o *Options) { o.KeyServices = o.KeyServices[:1] },
-		"serves federation/1/threshold":     func(o *Options) { o.Scheme, o.KeyServices = DoublyPermuted, o.KeyServices[:1] },
+		"does not use this key service": func(o *Options) {
+			o.Patience, o.KeyServices = time.Millisecond, []Server{newHost(t).start(must(KeyService(r.o))).as(0)}
+		},
+		"serves federation/1/threshold": func(o *Options) { o.Scheme, o.KeyServices = DoublyPermuted, o.KeyServices[:1] },
 	} {
-		o := r.optionsOf(len(want))
+		site++
+		o := r.optionsOf(site)
 		change(&o)
-		if _, err := r.joinWith(r.host.as(len(want)), o, always(1))(); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := r.joinWith(r.host.as(site), o, always(1))(); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -66,7 +66,8 @@ func (k *keeper) run(_ context.Context, s *server.Session) error {
 func (k *keeper) pledge(s *server.Session, site string, round, receipt []byte) error {
 	found, ok := k.rounds.Load(string(round))
 	if !ok {
-		return connect.NewError(connect.CodeNotFound, "the round is over, or its key is not this service's")
+		// The site asks again, and in the end gives up on a service that is not the aggregator's.
+		return connect.NewError(connect.CodeUnavailable, "the round is over, or the aggregator does not use this key service")
 	}
 	if len(receipt) != len(round) {
 		return malformed("a pledge must be a hash")

@@ -57,11 +57,11 @@ func (r *round) begin(ctx context.Context, length int) error {
 		least, _ := strconv.Atoi(string(reply[len(reply)-1])) // A wrong one is refused in the end.
 		k.Offers, r.minSites = append(k.Offers, reply[0]), max(r.minSites, least)
 	}
-	keys, err := r.callAll(bind, k.Offers...)
+	keys, err := r.callAll(bind, k.binding(r.question)...)
 	if err != nil {
 		return err
 	}
-	k.Keys, r.id = append(k.Keys, keys...), roundID(k.Offers)
+	k.Keys, r.id = append(k.Keys, keys...), roundID(k.binding(r.question))
 	if r.terms, err = json.Marshal(terms{length, k}); err != nil {
 		return err
 	}

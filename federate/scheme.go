@@ -2,6 +2,7 @@ package federate
 
 import (
 	"crypto/sha256"
+	"slices"
 
 	"github.com/sottodb/sotto/internal/frame"
 )
@@ -47,10 +48,15 @@ type tally interface {
 // roundKeys are the offers and keys of a sum, with the aggregator's first.
 type roundKeys struct{ Offers, Keys [][]byte }
 
-// roundID names a sum. A key service knows it only if its own offer is among these.
-func roundID(offers [][]byte) []byte {
+// binding is what all parties of a sum must agree on, so that no site gets a question of its own.
+func (k roundKeys) binding(question []byte) [][]byte {
+	return append(slices.Clip(k.Offers), hashOf(question))
+}
+
+// roundID names a sum by its binding. A key service knows it only if its own offer is there.
+func roundID(binding [][]byte) []byte {
 	hash := sha256.New()
-	_ = frame.Write(hash, offers...) // A hash never fails.
+	_ = frame.Write(hash, binding...) // A hash never fails.
 	return hash.Sum(nil)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"connectrpc.com/connect/v2"
 )
@@ -67,7 +68,7 @@ func (s *site) contribute(ctx context.Context, encoded, question []byte) error {
 		return err
 	}
 	// The update leaves only once each key service has shown, by taking the pledge, that it has a share of this key.
-	id := roundID(t.Offers)
+	id, start := roundID(t.binding(question)), time.Now()
 	stub, body, err := s.scheme.seal(t.roundKeys, steps, func(stub []byte) (told [][]byte, _ error) {
 		receipt := hashOf(stub)
 		for _, p := range s.services {
@@ -80,6 +81,7 @@ func (s *site) contribute(ctx context.Context, encoded, question []byte) error {
 		return told, nil
 	})
 	if err == nil {
+		s.Logger.Debug("encrypted an update", "elapsed", time.Since(start))
 		err = s.aggregator.blame(s.submit(ctx, id, stub, body))
 	}
 	if code := connect.CodeOf(err); err != nil && (code == connect.CodeNotFound || code == connect.CodeAlreadyExists) {

@@ -100,6 +100,9 @@ func (c *checker[C, O]) observe(side mpc.Side, n int, inputs func(i int) (C, O))
 			return err
 		}
 		w, matched := witness{[2]any{client, owner}, c.Spec(client, owner).allowed(side), views}, false
+		if again := c.Spec(client, owner).allowed(side); !reflect.DeepEqual(w.allowed, again) {
+			return fmt.Errorf("the specification's %v does not equal itself, so no views could be compared", again)
+		}
 		for _, e := range earlier {
 			if !reflect.DeepEqual(e.allowed, w.allowed) {
 				continue

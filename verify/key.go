@@ -7,12 +7,14 @@ import (
 	"math/big"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sottodb/sotto/mpc"
 )
 
-// A Key is ideal additively homomorphic encryption, modulo 2^Capacity. It fits
-// [mpc.Homomorphic], and any other code that is written over [mpc.PublicKey].
+// A Key is ideal additively homomorphic encryption. It fits [mpc.Homomorphic], and any other
+// code that is written over [mpc.PublicKey]. At a capacity of 1 its sums are XOR. Otherwise one
+// beyond the capacity is an error, since real schemes wrap around elsewhere.
 type Key struct {
 	name  keyName
 	user  mpc.Side
@@ -41,9 +43,10 @@ type nonce struct{ maker mpc.Side }
 
 // A vault has the ciphertexts of a run, for which only handles cross the channel.
 type vault struct {
-	mu      sync.Mutex
-	sent    []Ciphertext
-	private [2][]keyName
+	mu       sync.Mutex
+	sent     []Ciphertext
+	private  [2][]keyName
+	overflow atomic.Bool
 }
 
 // PublicKey returns the key of the given holder and capacity.
@@ -51,8 +54,8 @@ func (e *Env) PublicKey(holder mpc.Side, capacity int) Key {
 	return Key{keyName{holder, capacity}, e.Side(), e.vault}
 }
 
-// PrivateKey also decrypts. From this call, the party's view has the plaintext of everything
-// that it gets under the key, whether or not its code looks, and whoever the holder should be.
+// PrivateKey also decrypts. A party that calls it, like the holder, has in its view the
+// plaintext of all that it gets under the key, whether or not its code looks.
 func (e *Env) PrivateKey(holder mpc.Side, capacity int) mpc.PrivateKey[Ciphertext] {
 	e.vault.mu.Lock()
 	defer e.vault.mu.Unlock()
@@ -158,6 +161,9 @@ func (v *vault) open(b []byte) (Ciphertext, bool) {
 var one = big.NewInt(1)
 
 func (k Key) reduce(x *big.Int) *big.Int {
+	if k.name.capacity > 1 && x.BitLen() > k.name.capacity {
+		k.vault.overflow.Store(true)
+	}
 	return x.Mod(x, new(big.Int).Lsh(one, uint(k.name.capacity)))
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"testing"
 
@@ -17,12 +18,14 @@ var small = []uint64{0, 1, 2, 3}
 
 func nothing(_, _ uint64) verify.Outcome { return verify.Outcome{} }
 
+func idle(*verify.Env, uint64) any { return nil }
+
 // telling has the client send something, and the owner look at nothing.
 func telling(send func(e *verify.Env, x uint64)) protocol {
 	return protocol{
 		Spec:   nothing,
 		Client: func(e *verify.Env, x uint64) any { send(e, x); return nil },
-		Owner:  func(*verify.Env, uint64) any { return nil },
+		Owner:  idle,
 	}
 }
 
@@ -70,6 +73,10 @@ func TestDistancesAreExact(t *testing.T) {
 			c := key.Encrypt([]uint64{x})
 			send(e, key, c, key.Add(c, key.Encrypt(nil)))
 		}, 0},
+		"a ciphertext for a holder that does not look": {func(e *verify.Env, x uint64) {
+			key := e.PublicKey(mpc.Owner, 2)
+			send(e, key, key.Encrypt([]uint64{x}))
+		}, 1},
 		"two ciphertexts with the same randomness": {func(e *verify.Env, x uint64) {
 			key := e.PublicKey(mpc.Client, 2)
 			zero := key.Encrypt(nil)
@@ -98,10 +105,10 @@ func TestADeclarationAllowsALeakAndNoMore(t *testing.T) {
 	const want = `the owner, with 0, tells 0 from 1: its views are at distance 1
 This has chance 1 under the first, and 0 under the second:
   drew
-  got messages of [1] bytes: 00
+  got messages of 1 (after 0 read, 0 products): 00
 This has chance 0 under the first, and 1 under the second:
   drew
-  got messages of [1] bytes: 01`
+  got messages of 1 (after 0 read, 0 products): 01`
 	if fmt.Sprint(err) != want {
 		t.Errorf("got %v", err)
 	}
@@ -118,8 +125,19 @@ func TestBrokenProtocolsAreNamed(t *testing.T) {
 		"never sends":    telling(func(e *verify.Env, _ uint64) { _, _ = e.Channel.Read(make([]byte, 1)) }),
 		"outcomes":       telling(func(e *verify.Env, _ uint64) { e.Random.Uint64N(1 << 40) }),
 		"another course": telling(func(e *verify.Env, _ uint64) { calls++; e.Random.Uint64N(2 + calls) }),
-		"width of 1":     multiplying(func(uint64) mpc.Shape { return shape }),
-		"and the other":  multiplying(func(x uint64) mpc.Shape { s := shape; s.Widths = []int{2 - int(x%2)}; return s }),
+		"capacity":       telling(func(e *verify.Env, x uint64) { e.PublicKey(mpc.Owner, 2).Encrypt([]uint64{x + 1}) }),
+		"as Append wrote": telling(func(e *verify.Env, x uint64) {
+			key := e.PublicKey(mpc.Owner, 2)
+			_, _ = fmt.Fprintf(e.Channel, "%x", key.Append(nil, key.Encrypt([]uint64{x})))
+		}),
+		"equal itself": {Spec: func(_, _ uint64) verify.Outcome { return verify.Outcome{ClientMayLearn: math.NaN()} }, Client: idle, Owner: idle},
+		"tells 0 from 1": {Spec: nothing, Owner: func(e *verify.Env, _ uint64) any { write(e, 0); return nil }, Client: func(e *verify.Env, x uint64) any {
+			_, _ = io.ReadFull(e.Channel, make([]byte, x%2)) // Whether it waits is a message too.
+			write(e, 0)
+			return nil
+		}},
+		"width of 1":    multiplying(func(uint64) mpc.Shape { return shape }),
+		"and the other": multiplying(func(x uint64) mpc.Shape { s := shape; s.Widths = []int{2 - int(x%2)}; return s }),
 	} {
 		if _, err := p.Check(small, small[:1], verify.Bounds{}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -131,33 +149,34 @@ func TestBrokenProtocolsAreNamed(t *testing.T) {
 }
 
 // refresh is the step of Bost's argmax in which the owner re-encrypts one of two masked
-// numbers. Here they are x and 2x times its weight, the owner's high bit chooses, and the
-// client gets the choice. With swapped, the client takes off the wrong mask.
+// numbers. Here they are x and 2x times its low bit, its high bit chooses, and the client gets
+// the choice. With swapped, the client takes one number's mask for the other's.
 func refresh(swapped bool) protocol {
-	const bits, modulus = 2, 4
-	weighted := func(key verify.Key, c verify.Ciphertext, weight, constant uint64) verify.Ciphertext {
-		return key.Add(key.Dot([]verify.Ciphertext{c}, []int{bits}, [][]uint64{{weight % modulus}}), key.Encrypt([]uint64{constant}))
-	}
+	const bits, masks = 8, 8
 	return protocol{
-		Spec: func(x, o uint64) verify.Outcome { return verify.Outcome{Client: x * (o % 2) << (o / 2) % modulus} },
+		Spec: func(x, o uint64) verify.Outcome { return verify.Outcome{Client: x * (o % 2) << (o / 2)} },
 		Client: func(e *verify.Env, x uint64) any {
 			key := e.PublicKey(mpc.Owner, bits)
-			weight, r, s, last := receive(e, key), e.Random.Uint64N(modulus), e.Random.Uint64N(modulus), e.Random.Uint64N(modulus)
-			send(e, key, weighted(key, weight, x, r), weighted(key, weight, 2*x, s))
+			weighted := func(c verify.Ciphertext, weight, mask uint64) verify.Ciphertext {
+				return key.Add(key.Dot([]verify.Ciphertext{c}, []int{bits}, [][]uint64{{weight}}), key.Encrypt([]uint64{mask}))
+			}
+			weight, r, s, last := receive(e, key), e.Random.Uint64N(masks), e.Random.Uint64N(masks), e.Random.Uint64N(masks)
+			send(e, key, weighted(weight, x, r), weighted(weight, 2*x, s))
 			if swapped {
 				r, s = s, r
 			}
-			chosen, second := receive(e, key), receive(e, key)
-			send(e, key, key.Add(chosen, weighted(key, second, r-s, last-r)))
+			// With the mask that was not chosen, it has both.
+			chosen, first, second := receive(e, key), receive(e, key), receive(e, key)
+			send(e, key, key.Add(chosen, key.Add(weighted(first, s, 0), weighted(second, r, last))))
 			var opened [1]byte
 			_, _ = io.ReadFull(e.Channel, opened[:])
-			return (uint64(opened[0]) - last) % modulus
+			return uint64(opened[0]) - r - s - last
 		},
 		Owner: func(e *verify.Env, o uint64) any {
 			key := e.PrivateKey(mpc.Owner, bits)
 			send(e, key, key.Encrypt([]uint64{o % 2}))
 			masked := []verify.Ciphertext{receive(e, key), receive(e, key)}
-			send(e, key, key.Encrypt(key.Decrypt(masked[o/2])), key.Encrypt([]uint64{o / 2}))
+			send(e, key, key.Encrypt(key.Decrypt(masked[o/2])), key.Encrypt([]uint64{1 - o/2}), key.Encrypt([]uint64{o / 2}))
 			write(e, key.Decrypt(receive(e, key))...)
 			return nil
 		},
@@ -165,12 +184,12 @@ func refresh(swapped bool) protocol {
 }
 
 func TestTheWrongReencryptionMaskBreaksTheSpecification(t *testing.T) {
-	_, checked := refresh(false).Check(small, small, verify.Bounds{})
+	_, checked := refresh(false).Check(small[:2], small, verify.Bounds{Distance: 0.6}) // The masks are short.
 	if err := errors.Join(checked, refresh(false).Test(small, small)); err != nil {
 		t.Fatal(err)
 	}
-	_, checked = refresh(true).Check(small, small, verify.Bounds{})
-	// A run passes by luck if the masks are equal, so all sixteen do once in 2^32.
+	_, checked = refresh(true).Check(small[:2], small, verify.Bounds{Distance: 0.6})
+	// A run passes by luck if the masks are equal, so all sixteen do once in 2^48.
 	for _, err := range []error{checked, refresh(true).Test(small, small)} {
 		if wrong, ok := errors.AsType[*verify.Mismatch](err); !ok || wrong.Party != mpc.Client {
 			t.Errorf("got %v", err)

@@ -1,6 +1,8 @@
 package verify
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -27,6 +29,21 @@ func (v *vault) split(stream []byte) (pieces []piece) {
 	return pieces
 }
 
+// check reports what would keep a view from showing all that the streams hold.
+func (v *vault) check(streams ...[]byte) error {
+	found := 0
+	for _, stream := range streams {
+		found += bytes.Count(stream, []byte(mark))
+	}
+	switch {
+	case v.overflow.Load():
+		return errors.New("a plaintext exceeds its key's capacity")
+	case found < len(v.sent):
+		return errors.New("a ciphertext must cross the channel as Append wrote it")
+	}
+	return nil
+}
+
 // describe writes what a party can read in the bytes that it got. A ciphertext that is not
 // fresh is taken to show everything: its plaintext, and how it was computed.
 func (v *vault) describe(w io.Writer, observer mpc.Side, sent, got []byte) {
@@ -49,7 +66,7 @@ func (v *vault) describe(w io.Writer, observer mpc.Side, sent, got []byte) {
 			continue
 		}
 		fmt.Fprintf(w, " [%v's key of %d bits", p.key.holder, p.key.capacity)
-		if !p.fresh || slices.Contains(v.private[observer], p.key) {
+		if !p.fresh || p.key.holder == observer || slices.Contains(v.private[observer], p.key) {
 			fmt.Fprintf(w, ": %v", p.plain)
 		}
 		if !p.fresh {

@@ -31,9 +31,10 @@ type end struct {
 	tape  mpc.Random
 	yield func(struct{}) bool
 
-	sent  []byte
-	sizes []int // of its messages
-	read  int   // of the other's bytes
+	sent []byte
+	// writes has the size of each message, and what it came after.
+	writes         []byte
+	read, products int // read counts the other's bytes
 	// offer waits for the other party's half of a product.
 	offer *offer
 }
@@ -72,8 +73,10 @@ func (w *world) run(r roles) (results [2]any, _ error) {
 		_, clientWaits := resume[mpc.Client]()
 		_, ownerWaits := resume[mpc.Owner]()
 		switch failure := errors.Join(failures[:]...); {
-		case failure != nil || !clientWaits && !ownerWaits:
+		case failure != nil:
 			return results, failure
+		case !clientWaits && !ownerWaits:
+			return results, w.vault.check(w.ends[mpc.Client].sent, w.ends[mpc.Owner].sent)
 		case w.moves == before:
 			return results, errStuck
 		}
@@ -92,7 +95,8 @@ func (e *end) await(ready func() bool) error {
 }
 
 func (e *end) Write(b []byte) (int, error) {
-	e.sent, e.sizes, e.moves = append(e.sent, b...), append(e.sizes, len(b)), e.moves+1
+	e.writes = fmt.Appendf(e.writes, " %d (after %d read, %d products)", len(b), e.read, e.products)
+	e.sent, e.moves = append(e.sent, b...), e.moves+1
 	return len(b), nil
 }
 
@@ -117,7 +121,7 @@ func (e *end) Uint64N(n uint64) uint64 {
 func (e *end) Dot(_ *mpc.Party, s mpc.Shape, mine mpc.Numbers) (mpc.Numbers, error) {
 	var offers [2]*offer
 	offers[e.side], offers[1-e.side] = &offer{shape: s, mine: mine}, e.other().offer
-	e.moves++
+	e.moves, e.products = e.moves+1, e.products+1
 	if offers[1-e.side] == nil {
 		e.offer = offers[e.side]
 		err := e.await(func() bool { return e.offer == nil })
@@ -151,7 +155,7 @@ func checkWidths(s mpc.Shape, left mpc.Numbers) error {
 func (w *world) view() string {
 	me := &w.ends[w.observer]
 	var text bytes.Buffer
-	fmt.Fprintf(&text, "\n  drew%s\n  got messages of %v bytes:", w.own, me.other().sizes)
+	fmt.Fprintf(&text, "\n  drew%s\n  got messages of%s:", w.own, me.other().writes)
 	w.vault.describe(&text, w.observer, me.sent, me.other().sent)
 	return text.String()
 }

@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"net"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -33,7 +31,7 @@ type training struct {
 func (a *app) trainingFlags(cmd *cobra.Command, names ...string) *training {
 	t := &training{
 		a.exampleFlags(cmd, true), federationFlags(cmd, append(names, "sites", "min-sites")...), tableFlags(cmd), outputFlag(cmd),
-		federation.Plan{Rounds: federation.DefaultRounds, L1: federation.DefaultL1, L2: federation.DefaultL2},
+		federation.NewPlan(),
 	}
 	cmd.Flags().Func("rounds", fmt.Sprintf("train for `N` rounds (default %d)", t.plan.Rounds), setPositive(&t.plan.Rounds))
 	cmd.Flags().Func("l1", fmt.Sprintf("the `WEIGHT` of the penalty that makes weights zero (default %g)", t.plan.L1), setNumber(&t.plan.L1, false))
@@ -53,11 +51,7 @@ func (t *training) readPlan(ctx context.Context, paths []string) ([]table.Values
 	if err != nil {
 		return nil, err
 	}
-	classes := map[string]bool{}
-	for _, row := range rows {
-		classes[row.Label] = true
-	}
-	t.plan.Schema, t.plan.Classes = *schema, slices.Sorted(maps.Keys(classes))
+	t.plan = t.plan.For(schema, rows)
 	return rows, nil
 }
 
@@ -88,6 +82,9 @@ loopback. The rows are tables with --label, vectors with --labels, or folders of
 		state, err := t.plan.Start()
 		if err != nil {
 			return err
+		}
+		if *epsilon > 0 {
+			a.say("In a simulation, ε covers only the weights: the model's scales and categories come from all the rows, without noise.")
 		}
 		sites, err := federation.Deal(rows, t.options.Sites, *epsilon)
 		if err != nil {

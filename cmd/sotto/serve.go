@@ -50,7 +50,7 @@ func (a *app) serve(store *server.Store, address string, config server.Config, r
 		if config.Token, path, err = store.DefaultToken(); err != nil {
 			return err
 		}
-		a.say("The access token is in %s. Clients take it from SOTTO_TOKEN.", path)
+		a.say("The access token is in %s. Clients take one from SOTTO_TOKEN, and `sotto token create` makes others.", path)
 	}
 	listener, err := a.listen(address, config.CertFile != "")
 	if err != nil {

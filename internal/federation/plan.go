@@ -6,6 +6,7 @@ package federation
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -13,11 +14,10 @@ import (
 	"github.com/sottodb/sotto/internal/table"
 )
 
-// The defaults of a Plan.
 const (
-	DefaultRounds        = 40
-	DefaultL1, DefaultL2 = 1e-3, 1e-3
-	maxRounds            = 10_000
+	maxRounds = 10_000
+	// maxWeight keeps scores finite, whatever an aggregator sends, so that clipping holds.
+	maxWeight = 1e12
 )
 
 // A Plan is what all parties know of a training.
@@ -28,6 +28,25 @@ type Plan struct {
 	// L1 and L2 weigh the penalties against the mean logistic loss.
 	L1 float64 `json:"l1"`
 	L2 float64 `json:"l2"`
+}
+
+// NewPlan returns the default settings.
+func NewPlan() Plan { return Plan{Rounds: 40, L1: 3e-3, L2: 1e-3} }
+
+// For returns the plan for a schema, with the classes of a sample of rows.
+func (p Plan) For(schema *table.Schema, sample []table.Values) Plan {
+	classes := map[string]bool{}
+	for _, row := range sample {
+		classes[row.Label] = true
+	}
+	p.Schema, p.Classes = *schema, slices.Sorted(maps.Keys(classes))
+	p.Schema.Columns = slices.Clone(schema.Columns)
+	for i, c := range schema.Columns {
+		if n := c.Numeric; n != nil { // A model has no use for the bounds, which would show the sample's extremes.
+			p.Schema.Columns[i].Numeric = &table.Numeric{Mean: n.Mean, Centre: n.Centre, Unit: n.Unit}
+		}
+	}
+	return p
 }
 
 // A State is the question of a round, and what a run resumes from.
@@ -57,6 +76,10 @@ func (s State) check() error {
 		return fmt.Errorf("a training has from 1 to %d rounds, and this is at %d of %d", maxRounds, s.Round, p.Rounds)
 	case !(p.L1 >= 0 && p.L2 >= 0) || math.IsInf(p.L1+p.L2, 0):
 		return errors.New("the penalties must be finite, and not negative")
+	case p.Schema.Scale != table.Standard:
+		return errors.New("the steps of training need numbers on the standard scale")
+	case slices.ContainsFunc(s.Weights, func(w float64) bool { return !(math.Abs(w) <= maxWeight) }):
+		return errors.New("a weight is out of range")
 	case len(s.Weights) != p.size():
 		return fmt.Errorf("there are %d weights, where %d are due", len(s.Weights), p.size())
 	}

@@ -11,9 +11,8 @@ import (
 // Delta is the δ that goes with a site's ε.
 const Delta = 1e-6
 
-func (s *Site) privateClip() float64 {
-	return PrivateClip * math.Sqrt(float64(len(s.plan.Schema.Columns)+1))
-}
+// privateClip is well under a misclassified row's gradient, which trades a little bias for less noise.
+func (s *Site) privateClip() float64 { return 0.3 * s.rowLength() }
 
 // privateGradient sums all rows' clipped gradients, with Gaussian noise. Replacing one row moves
 // that sum by at most twice the clip. An answer depends on the rows through nothing else, but

@@ -36,6 +36,7 @@ type Site struct {
 	classOf []int
 	round   int
 	answer  []float64
+	scratch []float64
 }
 
 // Answer is for federate.Join. It returns the site's new weights and then 1, all times its size.
@@ -80,43 +81,64 @@ func (s *Site) load(ctx context.Context, p Plan) (err error) {
 			return fmt.Errorf("row %d has the class %.40q, which the aggregator's sample lacks", i, row.Label)
 		}
 	}
+	for i, c := range p.Schema.Columns {
+		if c.Numeric != nil && !s.fitsScale(i, c.Numeric) {
+			return fmt.Errorf("column %.80q is on another scale here than in the aggregator's sample, whose mean is %.3g and deviation %.3g: "+
+				"check its unit, and that the sample's numbers are realistic", c.Name, c.Numeric.Centre, c.Numeric.Unit)
+		}
+	}
 	s.plan = &p
 	return nil
 }
 
-// improve takes steps of proximal gradient descent, in place. They shrink over the rounds,
-// which keeps sites with different data from drifting apart.
-func (s *Site) improve(state State) {
-	pace := 1 - float64(state.Round)/float64(s.plan.Rounds)
-	gradient, columns := make([]float64, len(state.Weights)), float64(len(s.plan.Schema.Columns)+1)
-	if s.Epsilon > 0 {
-		s.privateGradient(gradient, state.Weights)
-		s.descend(state.Weights, gradient, pace*PrivateRate/s.privateClip()/float64(len(s.rows)), float64(len(s.rows)))
-		return
-	}
-	random := rand.New(rand.NewPCG(uint64(state.Round), uint64(len(s.rows))))
-	for range localSteps {
-		clear(gradient)
-		for range batchRows {
-			// The limit is about twice a usual row's greatest, and only stops an outlier.
-			s.addGradient(gradient, state.Weights, random.IntN(len(s.rows)), 3*math.Sqrt(columns))
+// fitsScale refuses a column that would swamp the others, or vanish beside them.
+func (s *Site) fitsScale(column int, n *table.Numeric) bool {
+	const farOff, tooNarrow, enough = 20, 0.01, 20 // deviations, and different values
+	var values []float64
+	for _, row := range s.rows {
+		if x := row.Cells[column]; !math.IsNaN(x) {
+			values = append(values, (x-n.Centre)/n.Unit)
 		}
-		s.descend(state.Weights, gradient, pace*Rate/columns, batchRows)
 	}
+	if slices.Sort(values); len(values) == 0 {
+		return true
+	}
+	low, high := values[len(values)/4], values[len(values)*3/4]
+	values = slices.Compact(values)
+	return (len(s.rows) < enough || max(-low, high) < farOff) && (len(values) < enough || values[len(values)-1]-values[0] > tooNarrow)
 }
 
-var Rate, PrivateRate, PrivateClip = 1.0, 1.0, 0.5
-
-// descend steps against the summed gradient of some rows, and then applies their penalties.
-func (s *Site) descend(weights, gradient []float64, rate, rows float64) {
-	floats.AddScaled(weights, -rate, gradient)
-	dim, l1, l2 := s.plan.Schema.Dim(), rate*rows*s.plan.L1, rate*rows*s.plan.L2
+// improve takes steps of gradient descent in place, and then applies the penalties for all of them,
+// which leaves exact zeros. Steps shrink over the rounds, lest sites with different data drift apart.
+func (s *Site) improve(state State) {
+	weights, gradient := state.Weights, make([]float64, len(state.Weights))
+	travel := 1 - float64(state.Round)/float64(s.plan.Rounds) // times the mean gradient
+	if s.Epsilon > 0 {
+		travel /= s.privateClip()
+		s.privateGradient(gradient, weights)
+		floats.AddScaled(weights, -travel/float64(len(s.rows)), gradient)
+	} else {
+		travel *= localSteps * batchRows / (s.rowLength() * s.rowLength())
+		random := rand.New(rand.NewPCG(uint64(state.Round), uint64(len(s.rows))))
+		for range localSteps {
+			clear(gradient)
+			for range batchRows {
+				// This is twice a usual row's longest, and only stops an outlier.
+				s.addGradient(gradient, weights, random.IntN(len(s.rows)), 3*s.rowLength())
+			}
+			floats.AddScaled(weights, -travel/localSteps/batchRows, gradient)
+		}
+	}
+	dim := s.plan.Schema.Dim()
 	for class := range slices.Chunk(weights, dim+1) {
 		for i, w := range class[:dim] {
-			class[i] = math.Copysign(max(0, math.Abs(w)-l1), w) / (1 + l2)
+			class[i] = math.Copysign(max(0, math.Abs(w)-travel*s.plan.L1), w) / (1 + travel*s.plan.L2)
 		}
 	}
 }
+
+// rowLength is that of a usual row's features, with numbers on the standard scale.
+func (s *Site) rowLength() float64 { return math.Sqrt(float64(len(s.plan.Schema.Columns) + 1)) }
 
 // addGradient adds that of one row's logistic loss, cut to a length of at most clip.
 func (s *Site) addGradient(sum, weights []float64, row int, clip float64) {
@@ -135,20 +157,22 @@ func (s *Site) addGradient(sum, weights []float64, row int, clip float64) {
 	}
 }
 
-// features end with the bias's 1.
+// features end with the bias's 1, and last until the next call.
 func (s *Site) features(cells []float64) []float64 {
 	const far = 1e6 // deviations, so that no score overflows
-	var x []float64
+	x := s.scratch[:0]
 	for i, c := range s.plan.Schema.Columns {
 		if n, cell := c.Numeric, cells[i]; n == nil {
 			if x = append(x, make([]float64, len(c.Categories))...); cell >= 0 {
 				x[len(x)-len(c.Categories)+int(cell)] = 1
 			}
-		} else if math.IsNaN(cell) {
-			x = append(x, (n.Mean-n.Centre)/n.Unit)
 		} else {
+			if math.IsNaN(cell) {
+				cell = n.Mean
+			}
 			x = append(x, max(-far, min(far, (cell-n.Centre)/n.Unit)))
 		}
 	}
-	return append(x, 1)
+	s.scratch = append(x, 1)
+	return s.scratch
 }
