@@ -63,7 +63,7 @@ func (s *Site) Answer(ctx context.Context, question []byte) ([]float64, error) {
 		return nil, errors.New("the aggregator asks for more rounds than it planned")
 	}
 	s.improve(state)
-	s.round, s.answer = state.Round, append(state.Weights, 1)
+	s.round, s.answer = state.Round, slices.Concat(state.Weights, []float64{1})
 	floats.Scale(float64(len(s.rows))/rowUnit, s.answer)
 	if s.Progress != nil {
 		s.Progress(s.round+1, s.plan.Rounds)
@@ -173,6 +173,7 @@ func (s *Site) features(cells []float64) []float64 {
 			x = append(x, max(-far, min(far, (cell-n.Centre)/n.Unit)))
 		}
 	}
-	s.scratch = append(x, 1)
-	return s.scratch
+	x = append(x, 1)
+	s.scratch = x
+	return x
 }
