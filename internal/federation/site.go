@@ -97,7 +97,7 @@ func (s *Site) fitsScale(column int, n *table.Numeric) bool {
 	var values []float64
 	for _, row := range s.rows {
 		if x := row.Cells[column]; !math.IsNaN(x) {
-			values = append(values, (x-n.Centre)/n.Unit)
+			values = append(values, n.Scaled(x))
 		}
 	}
 	if slices.Sort(values); len(values) == 0 {
@@ -167,10 +167,7 @@ func (s *Site) features(cells []float64) []float64 {
 				x[len(x)-len(c.Categories)+int(cell)] = 1
 			}
 		} else {
-			if math.IsNaN(cell) {
-				cell = n.Mean
-			}
-			x = append(x, max(-far, min(far, (cell-n.Centre)/n.Unit)))
+			x = append(x, max(-far, min(far, n.Scaled(cell))))
 		}
 	}
 	x = append(x, 1)

@@ -175,7 +175,7 @@ type term struct {
 func (r *regression) appendTerms(terms []term, cells []float64) []term {
 	for i, cell := range cells {
 		if c := &r.columns[i]; c.Numeric != nil {
-			terms = append(terms, term{c.first, c.feature(cell)})
+			terms = append(terms, term{c.first, c.Numeric.Scaled(cell)})
 		} else if cell >= 0 {
 			terms = append(terms, term{c.first + int(cell), 1})
 		}

@@ -3,7 +3,6 @@ package learn
 import (
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 
@@ -24,14 +23,6 @@ type sample struct {
 type column struct {
 	table.Column
 	first int // the place of its first feature
-}
-
-// feature is what a model makes of a cell of a numeric column.
-func (c *column) feature(cell float64) float64 {
-	if math.IsNaN(cell) {
-		cell = c.Numeric.Mean
-	}
-	return (cell - c.Numeric.Centre) / c.Numeric.Unit
 }
 
 func newSample(schema *table.Schema, rows []table.Values) (*sample, error) {
@@ -96,7 +87,7 @@ func (m *moments) variance() float64 { return m.squares / m.count }
 func (s *sample) measure(column int) (all moments, byClass []moments) {
 	byClass = make([]moments, len(s.classes))
 	for i := range s.rows {
-		x := s.columns[column].feature(s.rows[i].Cells[column])
+		x := s.columns[column].Numeric.Scaled(s.rows[i].Cells[column])
 		all.add(x)
 		byClass[s.classOf[i]].add(x)
 	}

@@ -43,7 +43,7 @@ func newComparison(t *testing.T, o Options, scale table.Scale, classes int) (c c
 			case o.Kind == model.Tree && math.IsNaN(cell):
 				numbers = append(numbers, nil)
 			default:
-				numbers = append(numbers, new(column.feature(cell)))
+				numbers = append(numbers, new(column.Numeric.Scaled(cell)))
 			}
 		}
 		c.Labels, c.Numbers, c.Places = append(c.Labels, row.Label), append(c.Numbers, numbers), append(c.Places, append([]float64{}, places...))

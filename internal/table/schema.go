@@ -62,7 +62,15 @@ type Numeric struct {
 
 func (n *Numeric) bounded() bool { return n.Low != 0 || n.High != 0 }
 
-func (n *Numeric) feature(x float64) float32 { return float32((x - n.Centre) / n.Unit) }
+// Scaled is what a model makes of a cell, which is NaN if it is missing. Nothing is clamped.
+func (n *Numeric) Scaled(cell float64) float64 {
+	if math.IsNaN(cell) {
+		cell = n.Mean
+	}
+	return (cell - n.Centre) / n.Unit
+}
+
+func (n *Numeric) feature(x float64) float32 { return float32(n.Scaled(x)) }
 
 func (c Column) features() int { return max(1, len(c.Categories)) }
 
