@@ -46,6 +46,10 @@ func (a *app) encoderFlags(cmd *cobra.Command) *encode.Spec {
 // modelFlags say where this client finds a collection's model.
 func (a *app) modelFlags(cmd *cobra.Command) {
 	cmd.Flags().Func("endpoint", "the `URL` of an openai: encoder's service, which reads every text (SOTTO_ENDPOINT)", setText(&a.endpointFlag))
+	a.modelFolderFlag(cmd)
+}
+
+func (a *app) modelFolderFlag(cmd *cobra.Command) {
 	cmd.Flags().Func("model-folder", "a `FOLDER` with the encoder's model, in place of a download", setText(&a.modelFolder))
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sottodb/sotto"
 	"github.com/sottodb/sotto/encode"
 	"github.com/sottodb/sotto/internal/corpus"
 	"github.com/sottodb/sotto/internal/input"
@@ -32,7 +33,7 @@ func (a *app) exampleFlags(cmd *cobra.Command, labelled bool) *examples {
 		cmd.Flags().Func("labels", "read vectors, whose labels are the lines of this `FILE`", setText(&e.labels))
 	}
 	cmd.Flags().Func("encoder", "the `ENCODER` of a folder of pictures: dinov2 (the default), histogram or another model", setText(&e.encoder))
-	cmd.Flags().Func("model-folder", "a `FOLDER` with the encoder's model, in place of a download", setText(&a.modelFolder))
+	a.modelFolderFlag(cmd)
 	return e
 }
 
@@ -91,7 +92,7 @@ func (e *examples) pictures(ctx context.Context, paths []string) (source, error)
 }
 
 // The columns that vectors have before their numbers.
-const idColumn, labelColumn = "id", "label"
+const idColumn, labelColumn = "id", sotto.LabelField
 
 func asCSV(items corpus.Items, prefix string) (*bytes.Buffer, error) {
 	var text bytes.Buffer
@@ -103,19 +104,22 @@ func asCSV(items corpus.Items, prefix string) (*bytes.Buffer, error) {
 		if len(item.Vector) == 0 {
 			return nil, fmt.Errorf("%v: the row has no vector", item.At)
 		}
-		header, cells := []string{idColumn, labelColumn}, []string{cmp.Or(item.ID, strconv.Itoa(rows)), ""}
+		if rows == 0 {
+			header := []string{idColumn, labelColumn}
+			for i := range item.Vector {
+				header = append(header, prefix+strconv.Itoa(i))
+			}
+			_ = out.Write(header)
+		}
+		cells := []string{cmp.Or(item.ID, strconv.Itoa(rows)), ""}
 		if label := item.Metadata[labelColumn]; label != nil {
 			cells[1] = fmt.Sprint(label)
 		}
-		for i, x := range item.Vector {
-			if cells = append(cells, strconv.FormatFloat(float64(x), 'e', -1, 32)); rows == 0 {
-				header = append(header, prefix+strconv.Itoa(i))
-			}
-		}
-		if rows++; rows == 1 {
-			_ = out.Write(header)
+		for _, x := range item.Vector {
+			cells = append(cells, strconv.FormatFloat(float64(x), 'e', -1, 32))
 		}
 		_ = out.Write(cells)
+		rows++
 	}
 	if out.Flush(); rows == 0 {
 		return nil, errors.New("there are no rows")

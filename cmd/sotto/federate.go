@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"net"
 	"os"
 	"strings"
 	"syscall"
@@ -19,7 +18,6 @@ import (
 	"github.com/sottodb/sotto/internal/durable"
 	"github.com/sottodb/sotto/internal/federation"
 	"github.com/sottodb/sotto/internal/table"
-	"github.com/sottodb/sotto/server"
 )
 
 func (a *app) federateCommand() *cobra.Command {
@@ -113,11 +111,7 @@ func (a *app) keyServiceCommand() *cobra.Command {
 		if err != nil {
 			return usageError{err}
 		}
-		return withFolder(*folder, func(store *server.Store) error {
-			return a.serve(store, *address, config, func(listener net.Listener, config server.Config) error {
-				return store.ServeSessions(ctx, listener, config, service)
-			})
-		})
+		return a.serveSessions(ctx, *folder, *address, config, service)
 	})
 	return cmd
 }

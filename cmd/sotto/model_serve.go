@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"net"
 	"path/filepath"
 
 	"github.com/adrg/xdg"
@@ -44,11 +43,7 @@ own is SOTTO_TOKEN or else the one in admin.token in the folder of --data, where
 		if err != nil {
 			return err
 		}
-		return withFolder(*folder, func(store *server.Store) error {
-			return a.serve(store, *address, config, func(listener net.Listener, config server.Config) error {
-				return store.ServeSessions(ctx, listener, config, service)
-			})
-		})
+		return a.serveSessions(ctx, *folder, *address, config, service)
 	})
 	return cmd
 }

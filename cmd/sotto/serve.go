@@ -60,6 +60,15 @@ func (a *app) serve(store *server.Store, address string, config server.Config, r
 	return run(listener, config)
 }
 
+// serveSessions serves a protocol in place of a store, with the tokens of a folder.
+func (a *app) serveSessions(ctx context.Context, folder, address string, config server.Config, service server.Service) error {
+	return withFolder(folder, func(store *server.Store) error {
+		return a.serve(store, address, config, func(listener net.Listener, config server.Config) error {
+			return store.ServeSessions(ctx, listener, config, service)
+		})
+	})
+}
+
 // listen returns a listener that prints its URL.
 func (a *app) listen(address string, secure bool) (net.Listener, error) {
 	listener, err := net.Listen("tcp", address)
