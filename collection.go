@@ -29,7 +29,7 @@ type Collection struct {
 type named struct {
 	db     *DB
 	name   string
-	memory trust.File
+	memory trust.Files
 
 	// last and loaded spare work when the store shows the same data again.
 	last             atomic.Pointer[snapshot]
@@ -189,19 +189,20 @@ func (c *Collection) Create(ctx context.Context, settings Settings) error {
 // back. It refuses a collection that belongs to another key.
 func (c *Collection) Drop(ctx context.Context) error {
 	var dropped trust.State
-	w, err := c.begin(ctx, intent{accept: true})
-	if err == nil {
+	switch w, err := c.begin(ctx, intent{accept: true}); {
+	case err == nil:
 		dropped = w.state()
-		w.end()
-	} else if c.pinned != "" || !errors.Is(err, ErrIntegrity) && !errors.Is(err, ErrNotFound) {
+		if err := w.lease.Drop(ctx); err != nil {
+			return err
+		}
+	case c.pinned != "" || !errors.Is(err, ErrIntegrity) && !errors.Is(err, ErrNotFound):
 		return err
-	}
-	found, err := c.db.link.Drop(ctx, c.name)
-	if err != nil {
-		return err
-	}
-	if !found {
-		return c.notFound()
+	default:
+		if found, err := c.db.link.Drop(ctx, c.name); err != nil {
+			return err
+		} else if !found {
+			return c.notFound()
+		}
 	}
 	c.last.Store(nil)
 	c.loaded.Store(nil)

@@ -98,7 +98,7 @@ func (c *Collection) envelope(ctx context.Context, accept bool) (*format.Envelop
 	if err := wire.CheckCollection(c.name); err != nil {
 		return nil, err
 	}
-	memory := c.memory + ".device"
+	memory := c.db.memoryOf(c.name, ".json.device")
 	known, err := memory.Read()
 	if err != nil {
 		return nil, err

@@ -135,7 +135,7 @@ func TestShelvesThroughChangesAndBackup(t *testing.T) {
 
 	backup, store := newSite(t), need(server.Open(s.folder))(t)
 	backup.key = s.key
-	need(store.Backup(t.Context(), backup.folder))(t)
+	need(store.Backup(t.Context(), need(server.Open(backup.folder))(t)))(t)
 	check(t, store.Close())
 	restored := newReader(t, backup)
 	restored.checkReads(t, m, "r128")

@@ -99,8 +99,8 @@ type DB struct {
 	collections map[string]*Collection
 }
 
-// Open connects to a store: a folder, which the first write creates, or the URL
-// of a server. The options may be nil.
+// Open connects to a store: a folder, which the first write creates, the URL of a
+// server, or those of a cluster's nodes with commas between them. The options may be nil.
 func Open(store string, key *Key, options *Options) (*DB, error) {
 	if key == nil {
 		return nil, errors.New("a key is needed to open a store")
@@ -152,10 +152,17 @@ func (db *DB) Collection(name string) *Collection {
 	if db.collections[name] == nil {
 		db.collections[name] = &Collection{named: &named{
 			db: db, name: name, loading: newGate(), keeping: newGate(), committing: newGate(), merging: newGate(),
-			memory: trust.File(filepath.Join(db.stateDir, db.link.FileName(name)+".json")),
+			memory: db.memoryOf(name, ".json"),
 		}}
 	}
 	return db.collections[name]
+}
+
+func (db *DB) memoryOf(collection, extension string) (files trust.Files) {
+	for _, name := range db.link.FileNames(collection) {
+		files = append(files, filepath.Join(db.stateDir, name+extension))
+	}
+	return files
 }
 
 func (c *Collection) notFound() error { return fmt.Errorf("collection %s %w", c.name, ErrNotFound) }

@@ -46,6 +46,7 @@ var suites = []struct {
 	{"384", func(b *bench) { b.search(shape{1_000_000, 384}, targets{faiss: 3.5, ckks: 12, full: true}) }},
 	{"128", func(b *bench) { b.search(shape{1_000_000, 128}, targets{faiss: 5, ckks: 12}) }},
 	{"small", func(b *bench) { b.search(shape{10_000, 384}, targets{faiss: 3, plus: 4 * time.Millisecond}) }},
+	{"cluster", (*bench).cluster},
 	{"documents", (*bench).documents},
 	{"newcomer", (*bench).newcomer},
 	{"knn", (*bench).knn},

@@ -106,8 +106,12 @@ func (s *store) mustBeIndexed(c *sotto.Collection, rows int) sotto.Info {
 }
 
 // storedBytes is the size of a collection's files.
-func (s *store) storedBytes(collection string) (total int64) {
-	check(filepath.WalkDir(filepath.Join(s.home, "store", "collections", collection), func(_ string, entry fs.DirEntry, err error) error {
+func (s *store) storedBytes(collection string) int64 {
+	return bytesUnder(filepath.Join(s.home, "store", "collections", collection))
+}
+
+func bytesUnder(folder string) (total int64) {
+	check(filepath.WalkDir(folder, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			total += must(entry.Info()).Size()
 		}

@@ -120,7 +120,7 @@ func TestTokensChangeUnderARunningServer(t *testing.T) {
 	check(t, command.RevokeToken(t.Context(), "laptop"))
 	wantCode(t, errOf(c.list()), connect.CodeUnauthenticated, "revoked")
 
-	tokens, err := command.Tokens()
+	tokens, err := command.Tokens(t.Context())
 	if err != nil || len(tokens) != 1 || tokens[0].Label != "ci" || !slices.Equal(tokens[0].Collections, []string{"a", "b"}) {
 		t.Errorf("Tokens = %v, %v", tokens, err)
 	}

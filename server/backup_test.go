@@ -21,15 +21,16 @@ func TestBackupIsIncrementalAndLeavesTokensBehind(t *testing.T) {
 	_, tokenFile, err := s.DefaultToken()
 	check(t, err)
 
-	done, err := s.Backup(t.Context(), backup.file())
+	done, err := s.Backup(t.Context(), backup)
 	if want := []Transfer{{"c", 3, 3, 38}, {"d", 2, 2, 3}}; err != nil || !slices.Equal(done, want) {
 		t.Errorf("Backup = %v, %v; want %v", done, err, want)
 	}
 	check(t, errors.Join(c.write(three, two), c.on("d").write(two)))
-	done, err = s.Backup(t.Context(), backup.file(), "c")
+	done, err = s.Backup(t.Context(), backup, "c")
 	if want := []Transfer{{"c", 3, 1, 5}}; err != nil || !slices.Equal(done, want) {
 		t.Errorf("Backup = %v, %v; want %v", done, err, want)
 	}
+	backup.settle()
 	local(t, backup).wantContents(t, three, two)
 	local(t, backup).on("d").wantContents(t, one)
 	for _, path := range []string{backup.objectFile(one), backup.file("tokens"), strings.Replace(tokenFile, s.file(), backup.file(), 1)} {
@@ -42,10 +43,10 @@ func TestBackupIsIncrementalAndLeavesTokensBehind(t *testing.T) {
 func TestDamageDoesNotSpreadToTheBackup(t *testing.T) {
 	s, backup := newStore(t), newStore(t)
 	c := local(t, s)
-	check(t, errors.Join(c.write(one), errOf(s.Backup(t.Context(), backup.file()))))
+	check(t, errors.Join(c.write(one), errOf(s.Backup(t.Context(), backup))))
 	check(t, errors.Join(c.write(two, three), c.on("d").write(one)))
 	flipByte(t, s.objectFile(three))
-	done, err := s.Backup(t.Context(), backup.file())
+	done, err := s.Backup(t.Context(), backup)
 	if !errors.Is(err, storage.ErrDamaged) || len(done) != 1 || done[0].Collection != "d" {
 		t.Errorf("Backup = %v, %v", done, err)
 	}
@@ -53,7 +54,7 @@ func TestDamageDoesNotSpreadToTheBackup(t *testing.T) {
 }
 
 func TestRestoreReplacesOnlyWhenAskedAndMends(t *testing.T) {
-	s, backup := newStore(t), t.TempDir()
+	s, backup := newStore(t), newStore(t)
 	c := local(t, s)
 	check(t, errors.Join(c.write(one, two, three), c.on("b").write(one), errOf(s.Backup(t.Context(), backup))))
 	check(t, c.on("b").drop())
@@ -74,7 +75,7 @@ func TestRestoreReplacesOnlyWhenAskedAndMends(t *testing.T) {
 }
 
 func TestRestoreOutrunsAPendingSweep(t *testing.T) {
-	s, backup := newStore(t), t.TempDir()
+	s, backup := newStore(t), newStore(t)
 	c := local(t, s)
 	check(t, errors.Join(c.write(one, two), errOf(s.Backup(t.Context(), backup))))
 	s.settle()
@@ -93,11 +94,11 @@ func TestRestoreOutrunsAPendingSweep(t *testing.T) {
 }
 
 func TestBadTransfersAreRefused(t *testing.T) {
-	s, nowhere, ctx := newStore(t), newStore(t).file(), t.Context()
+	s, nowhere, ctx := newStore(t), newStore(t), t.Context()
 	check(t, local(t, s).write(one))
 	for words, err := range map[string]error{
-		"both the source and":     errOf(s.Backup(ctx, s.file())),
-		"not a Sotto store":       errOf(s.Backup(ctx, s.file("collections"))),
+		"both the source and":     errOf(s.Backup(ctx, openStore(t, s.file()))),
+		"not a Sotto store":       errOf(Open(s.file("collections"))),
 		"invalid collection name": errOf(s.Backup(ctx, nowhere, "../x")),
 		"x does not exist":        errOf(s.Backup(ctx, nowhere, "c", "x")),
 		"there is no store":       errOf(s.Restore(ctx, nowhere, true)),
@@ -106,7 +107,7 @@ func TestBadTransfersAreRefused(t *testing.T) {
 			t.Errorf("got %v, want an error about %q", err, words)
 		}
 	}
-	if exists(nowhere) {
+	if exists(nowhere.file()) {
 		t.Error("a refused backup made its folder")
 	}
 }
@@ -126,7 +127,7 @@ func TestBackupBesideAWriter(t *testing.T) {
 		}
 	})
 	for seen := ""; seen != "30" && !t.Failed(); {
-		check(t, errOf(s.Backup(t.Context(), backup.file())))
+		check(t, errOf(s.Backup(t.Context(), backup)))
 		got, err := local(t, backup).read()
 		check(t, err)
 		if seen = string(got[0]); !same(got, version(seen)) {
@@ -140,9 +141,9 @@ func TestAFaultAtAnyStepLeavesAWholeBackup(t *testing.T) {
 	check(t, errors.Join(local(t, older).write(one), local(t, newer).write(two, three)))
 	for n, reached := 1, true; reached; n++ {
 		backup := newStore(t)
-		check(t, errOf(older.Backup(t.Context(), backup.file())))
+		check(t, errOf(older.Backup(t.Context(), backup)))
 		var err error
-		reached = failAt(n, func() { _, err = newer.Backup(t.Context(), backup.file()) })
+		reached = failAt(n, func() { _, err = newer.Backup(t.Context(), backup) })
 		got, readErr := local(t, backup).read()
 		failedCleanly := errors.Is(err, syscall.ENOSPC) && same(got, [][]byte{one})
 		if readErr != nil || !same(got, [][]byte{two, three}) && !failedCleanly || !reached && n < 10 {

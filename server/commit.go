@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 
 	"connectrpc.com/connect/v2"
 
@@ -24,12 +25,12 @@ func (s *service) Commit(ctx context.Context, req *wire.CommitRequest) (*wire.Co
 	if err != nil {
 		return nil, invalid("the new head of collection %s is invalid: %v", req.Collection, err)
 	}
-	if err := s.folder.Hold(lease); err != nil {
+	if err := s.backend.Hold(ctx, lease); err != nil {
 		return nil, err
 	}
 
-	cell := s.folder.Head(req.Collection)
-	stored, err := cell.Read()
+	cell := s.backend.HeadUnder(lease)
+	stored, err := cell.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +52,9 @@ func (s *service) Commit(ctx context.Context, req *wire.CommitRequest) (*wire.Co
 	}
 
 	// The checks take time, and the swap must start well inside the lease.
-	if err := s.folder.Hold(lease); err != nil {
+	ctx, cancel := context.WithTimeout(ctx, wire.LeaseTerm)
+	defer cancel()
+	if err := s.backend.Hold(ctx, lease); err != nil {
 		return nil, err
 	}
 	swapped, err := cell.Swap(ctx, stored, req.Head)
@@ -73,31 +76,23 @@ func headHash(encoded []byte) []byte {
 // checkAdditions makes sure that the objects that next adds to current exist.
 // It does not open the lists that both have, so its cost follows the change.
 func (s *Store) checkAdditions(ctx context.Context, current, next *wire.Head) error {
-	present := nameSet{}.add(current.Objects)
-	require := func(names [][]byte) error {
-		for _, name := range names {
-			if key := keyOf(next.Name, name); !present[key.Name] {
-				if _, err := s.folder.Size(key); err != nil {
-					return err
-				}
-				present[key.Name] = true
-			}
-		}
-		return ctx.Err()
-	}
-	opened := nameSet{}.add(current.Lists)
+	added, opened := nameSet{}.add(next.Objects), nameSet{}.add(current.Lists)
 	for _, list := range next.Lists {
 		if opened[storage.Name(list)] {
 			continue
 		}
 		opened[storage.Name(list)] = true
-		names, err := readList(s.folder, keyOf(next.Name, list))
+		names, err := readList(ctx, s.backend, keyOf(next.Name, list))
 		if err != nil {
 			return err
 		}
-		if err := require(names); err != nil {
-			return err
-		}
+		added.add(names)
 	}
-	return require(next.Objects)
+	for _, name := range current.Objects {
+		delete(added, storage.Name(name))
+	}
+	return inParallel(ctx, maps.Keys(added), func(ctx context.Context, name storage.Name) error {
+		_, err := s.backend.Size(ctx, storage.Key{Collection: next.Name, Name: name})
+		return err
+	})
 }

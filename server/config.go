@@ -39,6 +39,13 @@ type Config struct {
 	ShutdownTimeout time.Duration
 	// SweepInterval is the time between sweeps of the whole store. The default is 10 minutes.
 	SweepInterval time.Duration
+
+	// PeerAddress is where a node of a cluster listens for the others. The default
+	// is a free port on the host that it listens on for clients.
+	PeerAddress string
+	// Advertise is the HOST or HOST:PORT at which the others reach PeerAddress. The
+	// default is that address, with this machine's name in place of a wildcard.
+	Advertise string
 }
 
 // resolve checks c and fills in its defaults.

@@ -28,6 +28,8 @@ func explain(err error) error {
 	}
 	code := connect.CodeInternal
 	switch {
+	case errors.Is(err, storage.ErrUnavailable):
+		code = connect.CodeUnavailable
 	case errors.Is(err, storage.ErrNotFound):
 		code = connect.CodeNotFound
 	case errors.Is(err, storage.ErrDamaged):

@@ -83,7 +83,7 @@ func openStore(t testing.TB, folder string) *Store {
 func newStore(t testing.TB) *Store { return openStore(t, filepath.Join(t.TempDir(), "store")) }
 
 func (s *Store) file(parts ...string) string {
-	return filepath.Join(s.folder.Root(), filepath.Join(parts...))
+	return filepath.Join(s.backend.Location(), filepath.Join(parts...))
 }
 
 // objectFile is the path of an object of collection c.

@@ -14,31 +14,40 @@ import (
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
 
+	"github.com/sottodb/sotto/internal/peers"
+	"github.com/sottodb/sotto/internal/storage"
 	"github.com/sottodb/sotto/internal/wire"
 )
 
 // Handler returns the store's HTTP interface: its RPCs and /metrics, which need
 // a token, and /healthz, which does not. Unlike Serve, it neither insists on TLS
-// nor sweeps periodically.
+// nor sweeps periodically, and it joins no cluster.
 func (s *Store) Handler(config Config) (http.Handler, error) {
 	config, err := config.resolve()
 	if err != nil {
 		return nil, err
 	}
-	s.sweeper.logger.Store(config.Logger)
-	g := newGate(s, config, newLanes(config).run)
-	rpc := connect.NewServer(g.intercept, s.explainErrors)
-	wire.RegisterStoreHandler(rpc, &service{Store: s, sendCopies: true})
+	return s.handler(config, nil), nil
+}
 
+func (s *Store) handler(config Config, node *peers.Node) http.Handler {
+	s.sweeper.logger.Store(config.Logger)
+	g := newGate(s, node, config, newLanes(config).run)
 	mux := g.newMux()
+	mount(mux, &service{Store: s, sendCopies: true, node: node}, g.intercept)
+	turnAway(mux, wire.SessionsName, "this server is a store, and serves no model or other session")
+	return withDeadlines(mux, config)
+}
+
+func mount(mux *http.ServeMux, s *service, admit connect.ServerInterceptor) {
+	rpc := connect.NewServer(admit, s.explainErrors)
+	wire.RegisterStoreHandler(rpc, s)
 	connecthttp.Mount(mux, rpc,
 		connecthttp.WithCodecs(newCodec()),
 		connecthttp.WithCompressors(), // Ciphertext does not compress.
 		connecthttp.WithConditionalOptions(func(spec connect.Spec) []connecthttp.Option {
 			return []connecthttp.Option{connecthttp.WithReadMaxBytes(maxRequestBytes(spec.Procedure))}
 		}))
-	turnAway(mux, wire.SessionsName, "this server is a store, and serves no model or other session")
-	return withDeadlines(mux, config), nil
 }
 
 // turnAway tells the clients of an RPC service that they have the wrong kind of server.
@@ -52,15 +61,9 @@ func turnAway(mux *http.ServeMux, service, reason string) {
 // newMux has the routes of every kind of server.
 func (g *gate) newMux() *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		if g.store.closed.Load() {
-			http.Error(w, "closed", http.StatusServiceUnavailable)
-			return
-		}
-		_, _ = io.WriteString(w, "ok\n")
-	})
+	mux.HandleFunc("GET /healthz", g.store.health)
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
-		if _, err := g.authenticate(r.Header.Get("Authorization")); err != nil {
+		if _, err := g.authenticate(r.Context(), r.Header.Get("Authorization")); err != nil {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			http.Error(w, "a valid access token is needed", http.StatusUnauthorized)
 			return
@@ -68,6 +71,14 @@ func (g *gate) newMux() *http.ServeMux {
 		g.metrics.ServeHTTP(w, r)
 	})
 	return mux
+}
+
+func (s *Store) health(w http.ResponseWriter, _ *http.Request) {
+	if s.closed.Load() {
+		http.Error(w, "closed", http.StatusServiceUnavailable)
+		return
+	}
+	_, _ = io.WriteString(w, "ok\n")
 }
 
 // A gate stands between the network and the service.
@@ -82,8 +93,8 @@ type gate struct {
 // An admission runs an authenticated call in its turn, or refuses it.
 type admission func(ctx context.Context, procedure string, run func() error) error
 
-func newGate(s *Store, config Config, admit admission) *gate {
-	return &gate{store: s, logger: config.Logger, adminHash: hashSecret(config.Token), admit: admit, metrics: newMetrics(s)}
+func newGate(s *Store, node *peers.Node, config Config, admit admission) *gate {
+	return &gate{store: s, logger: config.Logger, adminHash: hashSecret(config.Token), admit: admit, metrics: newMetrics(s, node)}
 }
 
 func requestHeader(ctx context.Context, name string) string {
@@ -96,7 +107,7 @@ func (g *gate) intercept(next connect.ServerFunc) connect.ServerFunc {
 	return func(ctx context.Context, spec connect.Spec, stream connect.ServerStream) error {
 		start := time.Now()
 		info, _ := connect.CallInfoForServerContext(ctx)
-		caller, err := g.authenticate(requestHeader(ctx, "Authorization"))
+		caller, err := g.authenticate(ctx, requestHeader(ctx, "Authorization"))
 		if err == nil {
 			ctx = withCaller(ctx, caller)
 			err = explain(g.admit(ctx, spec.Procedure, func() error {
@@ -114,7 +125,7 @@ func (g *gate) intercept(next connect.ServerFunc) connect.ServerFunc {
 	}
 }
 
-func (g *gate) authenticate(authorization string) (Token, error) {
+func (g *gate) authenticate(ctx context.Context, authorization string) (Token, error) {
 	scheme, secret, _ := strings.Cut(authorization, " ")
 	if !strings.EqualFold(scheme, "Bearer") || secret == "" {
 		return Token{}, connect.NewError(connect.CodeUnauthenticated, "this server needs an access token")
@@ -123,11 +134,15 @@ func (g *gate) authenticate(authorization string) (Token, error) {
 	if subtle.ConstantTimeCompare(hash, g.adminHash) == 1 {
 		return admin, nil
 	}
-	token, found, err := g.store.lookUpToken(hash)
+	token, found, err := g.store.lookUpToken(ctx, hash)
 	if err != nil {
 		// The caller is still a stranger, so the cause goes only to the log.
 		g.logger.Error("cannot read the tokens", "error", err)
-		return Token{}, connect.NewError(connect.CodeInternal, "the server cannot read its tokens")
+		code := connect.CodeInternal
+		if errors.Is(err, storage.ErrUnavailable) {
+			code = connect.CodeUnavailable
+		}
+		return Token{}, connect.NewError(code, "the server cannot read its tokens")
 	}
 	if !found {
 		return Token{}, connect.NewError(connect.CodeUnauthenticated, "the access token is wrong or was revoked")

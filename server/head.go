@@ -1,9 +1,14 @@
 package server
 
 import (
-	"bytes"
+	"cmp"
+	"context"
 	"fmt"
+	"iter"
 	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sottodb/sotto/internal/storage"
 	"github.com/sottodb/sotto/internal/wire"
@@ -46,19 +51,15 @@ func parseStoredHead(collection string, encoded []byte) (*wire.Head, error) {
 }
 
 // readList returns the names in a list, once it has checked the list's hash.
-func readList(folder *storage.Folder, key storage.Key) ([][]byte, error) {
-	size, err := folder.Size(key)
+func readList(ctx context.Context, from storage.Objects, key storage.Key) ([][]byte, error) {
+	list, err := storage.Load(ctx, from, key, maxListBytes)
 	if err != nil {
 		return nil, err
 	}
-	if size > maxListBytes || size%wire.NameBytes != 0 {
-		return nil, fmt.Errorf("%v %w: a list of names cannot have %d bytes", key, storage.ErrDamaged, size)
+	if len(list)%wire.NameBytes != 0 {
+		return nil, fmt.Errorf("%v %w: a list of names cannot have %d bytes", key, storage.ErrDamaged, len(list))
 	}
-	list := bytes.NewBuffer(make([]byte, 0, size))
-	if _, err := folder.CopyTo(list, key); err != nil {
-		return nil, err
-	}
-	return slices.Collect(slices.Chunk(list.Bytes(), wire.NameBytes)), nil
+	return slices.Collect(slices.Chunk(list, wire.NameBytes)), nil
 }
 
 // A nameSet is a set of objects of one collection.
@@ -72,18 +73,34 @@ func (set nameSet) add(names [][]byte) nameSet {
 }
 
 // referenced returns every object that a stored head uses, lists included.
-func referenced(folder *storage.Folder, collection string, encoded []byte) (nameSet, error) {
+func referenced(ctx context.Context, from storage.Objects, collection string, encoded []byte) (nameSet, error) {
 	head, err := parseStoredHead(collection, encoded)
 	if err != nil {
 		return nil, err
 	}
 	set := nameSet{}.add(head.Objects).add(head.Lists)
-	for _, list := range head.Lists {
-		names, err := readList(folder, keyOf(collection, list))
-		if err != nil {
-			return nil, err
-		}
+	var adding sync.Mutex
+	return set, inParallel(ctx, slices.Values(head.Lists), func(ctx context.Context, list []byte) error {
+		names, err := readList(ctx, from, keyOf(collection, list))
+		adding.Lock()
+		defer adding.Unlock()
 		set.add(names)
+		return err
+	})
+}
+
+// requests are under way at once for one piece of work, since each may wait for a bucket.
+const requests = 32
+
+// inParallel stops at the first failure.
+func inParallel[T any](ctx context.Context, items iter.Seq[T], do func(context.Context, T) error) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(requests)
+	for item := range items {
+		if groupCtx.Err() != nil {
+			break
+		}
+		group.Go(func() error { return recovering(func() error { return do(groupCtx, item) }) })
 	}
-	return set, nil
+	return cmp.Or(group.Wait(), ctx.Err())
 }

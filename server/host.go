@@ -47,7 +47,7 @@ func (s *Store) ServeSessions(ctx context.Context, listener net.Listener, config
 		return errors.New("a service needs a name, a function to run and a quota that is not negative")
 	}
 	h := &host{service: service, serving: ctx, timeout: config.RequestTimeout, lanes: newLanes(config)}
-	h.gate = newGate(s, config, h.admit)
+	h.gate = newGate(s, nil, config, h.admit)
 	rpc := connect.NewServer(h.gate.intercept, s.explainErrors)
 	wire.RegisterSessionsHandler(rpc, h)
 
@@ -96,7 +96,7 @@ func (h *host) Session(ctx context.Context, stream wire.SessionsSessionServerStr
 		pipe:   stream.Pipe(),
 		quota:  h.quotas.Of(caller.id, cmp.Or(caller.Quota, h.service.Quota)),
 		authenticate: func() error {
-			_, err := h.gate.authenticate(requestHeader(ctx, "Authorization"))
+			_, err := h.gate.authenticate(ctx, requestHeader(ctx, "Authorization"))
 			return err
 		},
 	}

@@ -23,7 +23,7 @@ func (s *service) headForDevice(ctx context.Context, collection string) (*wire.H
 	if err := authorize(ctx, RoleEnrol, collection); err != nil {
 		return nil, err
 	}
-	encoded, err := s.folder.Head(collection).Read()
+	encoded, err := s.backend.Head(collection).Read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func (s *service) Deliver(ctx context.Context, req *wire.DeliverRequest) (*wire.
 	case len(req.Parcel) == 0 || len(req.Parcel) > wire.MaxParcelBytes:
 		return nil, invalid("a parcel has 1 to %d bytes, not %d", wire.MaxParcelBytes, len(req.Parcel))
 	}
-	err := s.folder.Inbox(req.Collection).Add(req.Parcel)
+	err := s.backend.Inbox(req.Collection).Add(ctx, req.Parcel)
 	if errors.Is(err, storage.ErrFull) {
 		return nil, connect.NewError(connect.CodeResourceExhausted, err.Error())
 	}
@@ -47,12 +47,12 @@ func (s *service) Deliver(ctx context.Context, req *wire.DeliverRequest) (*wire.
 }
 
 func (s *service) Waiting(ctx context.Context, _ *wire.ListRequest) (*wire.ListResponse, error) {
-	names, err := s.folder.Inboxes()
+	names, err := s.backend.Inboxes(ctx)
 	names = slices.DeleteFunc(names, func(name string) bool {
 		if authorize(ctx, RoleWrite, name) != nil {
 			return true
 		}
-		parcels, failure := s.folder.Inbox(name).Names()
+		parcels, failure := s.backend.Inbox(name).Names(ctx)
 		return len(parcels) == 0 && failure == nil // Collect will tell of a failure
 	})
 	return &wire.ListResponse{Collections: names}, err
@@ -63,7 +63,7 @@ func (s *service) Collect(ctx context.Context, req *wire.CollectRequest) (*wire.
 		return nil, err
 	}
 	page, size := new(wire.CollectResponse), 0
-	err := s.folder.Inbox(req.Collection).Each(req.After, func(name string, parcel []byte) bool {
+	err := s.backend.Inbox(req.Collection).Each(ctx, req.After, func(name string, parcel []byte) bool {
 		page.Parcels, size = append(page.Parcels, &wire.Parcel{Name: name, Data: parcel}), size+len(parcel)
 		return len(page.Parcels) < wire.MaxPageParcels && size < pageBytes
 	})
@@ -76,5 +76,5 @@ func (s *service) Discard(ctx context.Context, req *wire.DiscardRequest) (*wire.
 	} else if len(req.Names) > wire.MaxPageParcels {
 		return nil, invalid("at most %d parcels are discarded at once, not %d", wire.MaxPageParcels, len(req.Names))
 	}
-	return &wire.DiscardResponse{}, s.folder.Inbox(req.Collection).Remove(req.Names)
+	return &wire.DiscardResponse{}, s.backend.Inbox(req.Collection).Remove(ctx, req.Names)
 }

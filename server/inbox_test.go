@@ -81,7 +81,7 @@ func TestAFullInboxIsRefusedAndADropEmptiesIt(t *testing.T) {
 }
 
 func TestABackupKeepsOnlyParcelsThatWait(t *testing.T) {
-	s, dest := newStore(t), t.TempDir()
+	s, dest := newStore(t), newStore(t)
 	c := local(t, s)
 	wantParcels := func(want int) []*wire.Parcel {
 		t.Helper()

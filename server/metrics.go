@@ -9,6 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/sottodb/sotto/internal/peers"
 )
 
 // metrics has no label that a client can choose, such as a collection's name.
@@ -19,7 +21,7 @@ type metrics struct {
 	running   prometheus.Gauge
 }
 
-func newMetrics(s *Store) *metrics {
+func newMetrics(s *Store, node *peers.Node) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	factory := promauto.With(registry)
@@ -30,8 +32,19 @@ func newMetrics(s *Store) *metrics {
 	count("sotto_scanned_bytes_total", "Bytes of index scanned.", &s.scanned)
 	count("sotto_swept_objects_total", "Unreferenced objects deleted.", &s.sweeper.deleted)
 	count("sotto_sweep_failures_total", "Sweeps that stopped at damage or a disk error.", &s.sweeper.failures)
-	factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "sotto_mapped_blocks", Help: "Index blocks kept mapped."},
-		func() float64 { return float64(s.folder.Mapped()) })
+	gauge := func(name, help string, read func() float64) {
+		factory.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, read)
+	}
+	if s.viewer != nil {
+		gauge("sotto_mapped_blocks", "Index blocks kept mapped.", func() float64 { return float64(s.viewer.Mapped()) })
+	}
+	if s.cache != nil {
+		gauge("sotto_cached_bytes", "Bytes of index and shelves in the cache.", func() float64 { return float64(s.cache.Bytes()) })
+	}
+	if node != nil {
+		count("sotto_takeovers_total", "Shares of a scan that a node failed, and others did.", &node.Takeovers)
+		gauge("sotto_nodes", "Nodes that this one shares scans with, itself included.", func() float64 { return float64(node.Answering()) })
+	}
 
 	return &metrics{
 		Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}),

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,10 +28,10 @@ func (s *service) Put(ctx context.Context, stream wire.StorePutServerStream) (*w
 	if first.Size > wire.MaxObjectBytes {
 		return nil, invalid("an object may have %d bytes, not %d", wire.MaxObjectBytes, first.Size)
 	}
-	if err := s.folder.Hold(lease); err != nil {
+	if err := s.backend.Hold(ctx, lease); err != nil {
 		return nil, err
 	}
-	err = s.folder.Put(ctx, keyOf(first.Collection, first.Object), func(w io.Writer) error {
+	err = s.backend.Put(ctx, keyOf(first.Collection, first.Object), int64(first.Size), func(w io.Writer) error {
 		return receiveObject(w, first, stream)
 	})
 	if err != nil {
@@ -72,21 +71,17 @@ func (s *service) Get(ctx context.Context, req *wire.GetRequest, stream wire.Sto
 		return err
 	}
 	key := keyOf(req.Collection, req.Object)
-	object, err := s.folder.Get(key)
+	object, err := s.backend.Get(ctx, key, storage.Range{Offset: req.Offset, Length: req.Length})
 	if err != nil {
 		return err
 	}
 	defer object.Close()
-	size := uint64(object.Size())
-	if req.Offset > size || req.Length > size-req.Offset {
-		return fmt.Errorf("%v %w: it has %d bytes, and the range ends later", key, storage.ErrDamaged, size)
-	}
-	length := int64(cmp.Or(req.Length, size-req.Offset))
-	wanted := io.NewSectionReader(object, int64(req.Offset), length)
 	var chunk []byte
-	for left := length; left > 0; left -= int64(len(chunk)) {
+	for left := object.Length; left > 0; left -= int64(len(chunk)) {
 		chunk = s.nextBuffer(chunk, int(min(left, wire.ChunkBytes)))
-		if _, err := io.ReadFull(wanted, chunk); err != nil {
+		if _, err := io.ReadFull(object, chunk); errors.Is(err, storage.ErrUnavailable) {
+			return err
+		} else if err != nil {
 			// Wrapping an io.EOF would look like the end of the stream to a caller in process.
 			return fmt.Errorf("%v %w: %s", key, storage.ErrDamaged, err.Error())
 		}
@@ -120,7 +115,7 @@ func (s *service) Verify(ctx context.Context, req *wire.VerifyRequest) (*wire.Ve
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if _, err := s.folder.CopyTo(io.Discard, keyOf(req.Collection, name)); isLost(err) {
+		if err := storage.Copy(ctx, io.Discard, s.backend, keyOf(req.Collection, name)); isLost(err) {
 			res.Damaged = append(res.Damaged, name)
 		} else if err != nil {
 			return nil, err

@@ -3,17 +3,16 @@ package server
 import (
 	"cmp"
 	"context"
-	"runtime"
-	"sync"
+	"errors"
+	"slices"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/sottodb/sotto/internal/peers"
 	"github.com/sottodb/sotto/internal/scan"
+	"github.com/sottodb/sotto/internal/storage"
 	"github.com/sottodb/sotto/internal/wire"
 )
 
-// runBytes of answers make a message's overhead small and still fit in cache.
-const runBytes = 128 << 10
+var errNoCache = errors.New("a store in a bucket needs a cache to scan")
 
 func (s *service) Scan(ctx context.Context, req *wire.ScanRequest, stream wire.StoreScanServerStream) error {
 	if err := authorize(ctx, RoleRead, req.Collection); err != nil {
@@ -29,9 +28,21 @@ func (s *service) Scan(ctx context.Context, req *wire.ScanRequest, stream wire.S
 	if err != nil {
 		return invalid("%v", err)
 	}
-	size := scan.BlockBytes(int(req.Dimension))
-	return s.runScan(ctx, stream.Send, len(req.Blocks), len(req.Queries)*scan.AnswerBytes, func(i int, dst []byte) error {
-		return s.view(req.Collection, req.Blocks[i], size, func(block []byte) { batch.Answer(dst, block) })
+	block := func(i int) storage.Piece {
+		key := keyOf(req.Collection, req.Blocks[i])
+		return storage.Piece{Key: key, Size: scan.BlockBytes(int(req.Dimension)), Place: key.Name}
+	}
+	return s.run(ctx, stream.Send, pass{
+		Places: req.Blocks, AnswerBytes: len(req.Queries) * scan.AnswerBytes,
+		Forward: func(ctx context.Context, peer wire.StoreClient, share []int) (peers.Answers, error) {
+			return peer.Scan(ctx, &wire.ScanRequest{
+				Collection: req.Collection, Dimension: req.Dimension, Queries: req.Queries, Blocks: pick(req.Blocks, share),
+			})
+		},
+		pieces: func(i int) []storage.Piece { return []storage.Piece{block(i)} },
+		answer: func(ctx context.Context, i int, dst []byte) error {
+			return s.view(ctx, block(i), func(block []byte) { batch.Answer(dst, block) })
+		},
 	})
 }
 
@@ -54,20 +65,36 @@ func (s *service) Fetch(ctx context.Context, req *wire.FetchRequest, stream wire
 	if err != nil {
 		return invalid("%v", err)
 	}
-	return s.runScan(ctx, stream.Send, len(req.Shelves), len(req.Queries)*scan.SlotAnswerBytes, func(i int, dst []byte) error {
-		var inner error
-		outer := s.view(req.Collection, req.Hints[i], scan.HintBytes, func(hint []byte) {
-			inner = s.view(req.Collection, req.Shelves[i], int(req.Widths[i])*scan.SlotBytes, func(shelf []byte) {
-				reads.Answer(dst, shelf, hint)
+	hintAndShelf := func(i int) []storage.Piece {
+		shelf := keyOf(req.Collection, req.Shelves[i])
+		return []storage.Piece{
+			{Key: keyOf(req.Collection, req.Hints[i]), Size: scan.HintBytes, Place: shelf.Name},
+			{Key: shelf, Size: int(req.Widths[i]) * scan.SlotBytes, Place: shelf.Name},
+		}
+	}
+	return s.run(ctx, stream.Send, pass{
+		Places: req.Shelves, AnswerBytes: len(req.Queries) * scan.SlotAnswerBytes,
+		Forward: func(ctx context.Context, peer wire.StoreClient, share []int) (peers.Answers, error) {
+			return peer.Fetch(ctx, &wire.FetchRequest{
+				Collection: req.Collection, Queries: req.Queries,
+				Shelves: pick(req.Shelves, share), Hints: pick(req.Hints, share), Widths: pick(req.Widths, share),
 			})
-		})
-		return cmp.Or(outer, inner)
+		},
+		pieces: hintAndShelf,
+		answer: func(ctx context.Context, i int, dst []byte) error {
+			var inner error
+			both := hintAndShelf(i)
+			outer := s.view(ctx, both[0], func(hint []byte) {
+				inner = s.view(ctx, both[1], func(shelf []byte) { reads.Answer(dst, shelf, hint) })
+			})
+			return cmp.Or(outer, inner)
+		},
 	})
 }
 
-func (s *service) view(collection string, object []byte, size int, read func([]byte)) error {
-	s.scanned.Add(uint64(size))
-	return s.folder.View(keyOf(collection, object), size, read)
+func (s *service) view(ctx context.Context, p storage.Piece, read func([]byte)) error {
+	s.scanned.Add(uint64(p.Size))
+	return s.viewer.View(ctx, p, read)
 }
 
 func checkScan(blocks [][]byte, queries, queryBytes int) error {
@@ -82,74 +109,10 @@ func checkScan(blocks [][]byte, queries, queryBytes int) error {
 	return checkNames(blocks...)
 }
 
-// runScan has answer fill answerBytes for each block, on every core, and sends the results.
-func (s *service) runScan(ctx context.Context, send func(*wire.ScanResponse) error,
-	blocks, answerBytes int, answer func(block int, dst []byte) error,
-) error {
-	job := &scanJob{
-		service: s, answer: answer, stream: send,
-		blocks: blocks, answerBytes: answerBytes, workers: min(runtime.GOMAXPROCS(0), blocks),
+func pick[T any](all []T, positions []int) []T {
+	picked := slices.Grow([]T(nil), len(positions))
+	for _, i := range positions {
+		picked = append(picked, all[i])
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	for range job.workers {
-		group.Go(func() error {
-			return recovering(func() error { return job.work(ctx) })
-		})
-	}
-	return group.Wait()
-}
-
-// A scanJob shares the blocks of one request among workers. Each worker sends
-// its own answers, so a slow client holds back one run for each worker, no more.
-type scanJob struct {
-	*service
-	answer      func(block int, dst []byte) error
-	blocks      int
-	answerBytes int // for one block
-	workers     int
-
-	claiming sync.Mutex
-	claimed  int
-
-	sending sync.Mutex
-	stream  func(*wire.ScanResponse) error
-}
-
-func (j *scanJob) work(ctx context.Context) error {
-	var answers []byte
-	for {
-		first, count := j.claim()
-		if count == 0 {
-			return nil
-		}
-		answers = j.nextBuffer(answers, count*j.answerBytes)
-		for i := range count {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			if err := j.answer(first+i, answers[i*j.answerBytes:][:j.answerBytes]); err != nil {
-				return err
-			}
-		}
-		if err := j.send(&wire.ScanResponse{First: uint32(first), Answers: answers}); err != nil {
-			return err
-		}
-	}
-}
-
-// claim takes the next run. Runs shrink towards the end, so that the workers
-// finish together however few blocks there are.
-func (j *scanJob) claim() (first, count int) {
-	j.claiming.Lock()
-	defer j.claiming.Unlock()
-	left := j.blocks - j.claimed
-	first, count = j.claimed, min(left, max(1, min(runBytes/j.answerBytes, left/(2*j.workers))))
-	j.claimed += count
-	return first, count
-}
-
-func (j *scanJob) send(res *wire.ScanResponse) error {
-	j.sending.Lock()
-	defer j.sending.Unlock()
-	return j.stream(res)
+	return picked
 }

@@ -2,13 +2,17 @@ package server
 
 import (
 	"context"
+	"crypto/sha256"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
+
+	"github.com/sottodb/sotto/internal/peers"
 )
 
 // ErrPlainHTTP is Serve's refusal to show tokens to the network.
@@ -16,18 +20,60 @@ var ErrPlainHTTP = errors.New("plain HTTP beyond loopback would show access toke
 
 // Serve answers on listener until ctx ends, lets running calls finish, and
 // returns nil if they did. It sweeps the store when it starts and then
-// periodically. It always closes listener, and never the store.
+// periodically. It always closes listener, and never the store. A store that
+// was opened with etcd is a node of its cluster meanwhile.
 func (s *Store) Serve(ctx context.Context, listener net.Listener, config Config) error {
 	defer listener.Close()
 	config, err := config.resolve()
 	if err != nil {
 		return err
 	}
-	handler, err := s.Handler(config)
-	if err != nil {
-		return err
+	if s.viewer == nil {
+		return errNoCache
 	}
-	return site{handler: handler, sweep: s.sweeper.scheduleAll, logged: []any{"folder", s.folder.Root()}}.serve(ctx, listener, config)
+	if _, err := transportSecurity(listener.Addr(), config); err != nil {
+		return err // before anything is written
+	}
+	if s.cache != nil {
+		// Other servers on the bucket would not learn of a store that appeared later.
+		if err := s.backend.Init(ctx); err != nil {
+			return err
+		}
+	}
+	var node *peers.Node
+	if s.roster != nil {
+		var leave func()
+		if node, leave, err = s.join(ctx, listener.Addr(), config); err != nil {
+			return err
+		}
+		defer leave()
+	}
+
+	var chores sync.WaitGroup
+	defer chores.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	chores.Go(func() {
+		every(ctx, config.SweepInterval, func() {
+			s.sweeper.scheduleAll(ctx, func(collection string) bool { return node.Owns(sha256.Sum256([]byte(collection))) })
+		})
+	})
+	if s.cache != nil {
+		trimmer := &trimmer{Store: s, node: node, idle: min(config.SweepInterval, time.Minute)}
+		chores.Go(func() { every(ctx, trimmer.idle, func() { trimmer.trim(ctx) }) })
+	}
+	return site{handler: s.handler(config, node), logged: []any{"store", s.backend.Location()}}.serve(ctx, listener, config)
+}
+
+// every does a chore now, and then at intervals until ctx ends.
+func every(ctx context.Context, interval time.Duration, chore func()) {
+	for ctx.Err() == nil {
+		chore()
+		select {
+		case <-time.After(interval):
+		case <-ctx.Done():
+		}
+	}
 }
 
 // ServeHandler is [Store.Serve] for another handler, with the same rules for TLS,
@@ -44,16 +90,16 @@ func ServeHandler(ctx context.Context, listener net.Listener, handler http.Handl
 // A site is what differs between the kinds of server.
 type site struct {
 	handler http.Handler
-	sweep   func() // may be nil
-	pings   bool   // to find vanished clients, where silence proves nothing
+	pings   bool // to find vanished clients, where silence proves nothing
 	logged  []any
 }
 
 func (s site) serve(ctx context.Context, listener net.Listener, config Config) error {
-	server, err := httpServer(listener.Addr(), s.handler, config)
+	tlsConfig, err := transportSecurity(listener.Addr(), config)
 	if err != nil {
 		return err
 	}
+	server := httpServer(tlsConfig, s.handler, config)
 	defer server.Close()
 	if s.pings {
 		// Most of the time goes to the answer, which may queue behind data.
@@ -71,17 +117,11 @@ func (s site) serve(ctx context.Context, listener net.Listener, config Config) e
 			stopped <- server.Serve(listener)
 		}
 	}()
-	for {
-		if s.sweep != nil {
-			s.sweep()
-		}
-		select {
-		case <-time.After(config.SweepInterval):
-		case err := <-stopped:
-			return err
-		case <-ctx.Done():
-			return shutDown(server, config)
-		}
+	select {
+	case err := <-stopped:
+		return err
+	case <-ctx.Done():
+		return shutDown(server, config)
 	}
 }
 
@@ -95,11 +135,7 @@ func shutDown(server *http.Server, config Config) error {
 	return nil
 }
 
-func httpServer(address net.Addr, handler http.Handler, config Config) (*http.Server, error) {
-	tlsConfig, err := transportSecurity(address, config)
-	if err != nil {
-		return nil, err
-	}
+func httpServer(tlsConfig *tls.Config, handler http.Handler, config Config) *http.Server {
 	protocols := new(http.Protocols)
 	protocols.SetHTTP1(true)
 	protocols.SetHTTP2(true)
@@ -120,7 +156,7 @@ func httpServer(address net.Addr, handler http.Handler, config Config) (*http.Se
 			MaxReceiveBufferPerConnection: streams * streamWindow,
 			WriteByteTimeout:              config.StallTimeout,
 		},
-	}, nil
+	}
 }
 
 // transportSecurity returns nil if plain HTTP is wanted and acceptable.

@@ -2,8 +2,10 @@ package server
 
 import (
 	"context"
+	"errors"
 	"slices"
 
+	"github.com/sottodb/sotto/internal/peers"
 	"github.com/sottodb/sotto/internal/storage"
 	"github.com/sottodb/sotto/internal/wire"
 )
@@ -13,10 +15,12 @@ type service struct {
 	*Store
 	// sendCopies says that a message's bytes may be reused once Send returns.
 	sendCopies bool
+	// node, if set, shares scans with the rest of a cluster.
+	node *peers.Node
 }
 
 func (s *service) List(ctx context.Context, _ *wire.ListRequest) (*wire.ListResponse, error) {
-	names, err := s.folder.Collections()
+	names, err := s.backend.Collections(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -29,12 +33,14 @@ func (s *service) Begin(ctx context.Context, req *wire.BeginRequest) (*wire.Begi
 		return nil, err
 	}
 	var lease storage.Lease
-	head, err := s.leasedHead(req.Collection, func() error {
-		lease = s.folder.Acquire(req.Collection)
-		return nil
+	head, err := s.leasedHead(ctx, req.Collection, func() (err error) {
+		lease, err = s.backend.Acquire(ctx, req.Collection)
+		return err
 	})
 	if err != nil {
-		s.folder.Release(lease)
+		if !errors.Is(err, storage.ErrUnavailable) { // or the caller would wait twice
+			s.backend.Release(context.WithoutCancel(ctx), lease)
+		}
 		return nil, err
 	}
 	return &wire.BeginResponse{Lease: lease.ID[:], Head: head}, nil
@@ -45,7 +51,7 @@ func (s *service) Renew(ctx context.Context, req *wire.RenewRequest) (*wire.Rene
 	if err != nil {
 		return nil, err
 	}
-	head, err := s.leasedHead(req.Collection, func() error { return s.folder.Renew(lease) })
+	head, err := s.leasedHead(ctx, req.Collection, func() error { return s.backend.Renew(ctx, lease) })
 	if err != nil {
 		return nil, err
 	}
@@ -54,13 +60,13 @@ func (s *service) Renew(ctx context.Context, req *wire.RenewRequest) (*wire.Rene
 
 // leasedHead writes a lease and only then reads the head, so that a sweeper
 // that misses the lease has read this head or an earlier one.
-func (s *Store) leasedHead(collection string, writeLease func() error) ([]byte, error) {
+func (s *Store) leasedHead(ctx context.Context, collection string, writeLease func() error) ([]byte, error) {
 	// A store that appears in between has no file for our lease: show it as empty.
-	existed := s.folder.Exists()
+	existed := s.backend.Exists()
 	if err := writeLease(); err != nil || !existed {
 		return nil, err
 	}
-	return s.folder.Head(collection).Read()
+	return s.backend.Head(collection).Read(ctx)
 }
 
 func (s *service) End(ctx context.Context, req *wire.EndRequest) (*wire.EndResponse, error) {
@@ -68,7 +74,7 @@ func (s *service) End(ctx context.Context, req *wire.EndRequest) (*wire.EndRespo
 	if err != nil {
 		return nil, err
 	}
-	s.folder.Release(lease)
+	s.backend.Release(ctx, lease)
 	if req.Sweep {
 		s.sweeper.schedule(req.Collection)
 	}
@@ -79,10 +85,21 @@ func (s *service) Drop(ctx context.Context, req *wire.DropRequest) (*wire.DropRe
 	if err := authorize(ctx, RoleAdmin, req.Collection); err != nil {
 		return nil, err
 	}
-	existed, err := s.folder.Head(req.Collection).Delete(ctx)
+	head := s.backend.Head(req.Collection)
+	if len(req.Lease) > 0 {
+		lease, err := authorizeLease(ctx, RoleAdmin, req.Collection, req.Lease)
+		if err == nil {
+			err = s.backend.Renew(ctx, lease)
+		}
+		if err != nil {
+			return nil, err
+		}
+		head = s.backend.HeadUnder(lease)
+	}
+	existed, err := head.Delete(ctx)
 	s.sweeper.schedule(req.Collection)
 	if err == nil {
-		err = s.folder.Inbox(req.Collection).Empty()
+		err = s.backend.Inbox(req.Collection).Empty(ctx)
 	}
 	if err != nil {
 		return nil, err

@@ -24,7 +24,8 @@ import (
 
 func TestImportsNothingThatHandlesKeys(t *testing.T) {
 	const module = "github.com/sottodb/sotto"
-	keyless := []string{"/server", "/internal/storage", "/internal/durable", "/internal/wire", "/internal/scan", "/internal/kernel", "/internal/quota"}
+	keyless := []string{"/server", "/internal/storage", "/internal/durable", "/internal/wire", "/internal/scan", "/internal/kernel", "/internal/quota",
+		"/server/cluster", "/internal/bucket", "/internal/etcd", "/internal/peers", "/internal/pulse", "/internal/web"}
 	output, err := exec.Command("go", "list", "-deps", "./...").Output()
 	check(t, err)
 	packages := strings.Fields(string(output))
@@ -72,7 +73,7 @@ func TestLifeOfACollection(t *testing.T) {
 func TestReadingDoesNotCreateTheStore(t *testing.T) {
 	bothWays(t, func(t *testing.T, s *Store, c client) {
 		x := c.mustBegin(t)
-		check(t, errors.Join(errOf(x.renew()), x.end(true), errOf(c.list()), errOf(s.Tokens())))
+		check(t, errors.Join(errOf(x.renew()), x.end(true), errOf(c.list()), errOf(s.Tokens(t.Context()))))
 		wantCode(t, errOf(c.get(nameOf(one))), connect.CodeNotFound, "does not exist")
 		wantCode(t, c.drop(), connect.CodeNotFound, "does not exist")
 		wantCode(t, x.put(one), connect.CodeFailedPrecondition, "lapsed")
@@ -96,7 +97,7 @@ func TestReadingAReadOnlyStore(t *testing.T) {
 	defer setModes(0o700)
 	frozen := openStore(t, s.file())
 	local(t, frozen).wantContents(t, one, two)
-	check(t, errOf(frozen.Backup(t.Context(), t.TempDir())))
+	check(t, errOf(frozen.Backup(t.Context(), newStore(t))))
 }
 
 func TestHostileNamesAreRefused(t *testing.T) {

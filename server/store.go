@@ -4,7 +4,8 @@
 //
 // [Open] a folder, then use it in process through [Store.Local] or over the
 // network through [Store.Serve]. Both run the same handlers, and any number of
-// processes may do either on one folder at once.
+// processes may do either on one folder at once. Package cluster opens a store in
+// S3 instead.
 //
 // [Store.ServeSessions] carries a two-party protocol under the same tokens and limits.
 package server
@@ -19,17 +20,27 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/sottodb/sotto/internal/peers"
 	"github.com/sottodb/sotto/internal/storage"
 	"github.com/sottodb/sotto/internal/wire"
 )
 
-// A Store is a folder of collections. It is safe for concurrent use.
+// A Store is a set of collections. It is safe for concurrent use.
 type Store struct {
-	folder  *storage.Folder
+	backend storage.Backend
+	viewer  viewer
+	cache   *storage.Cache // nil for a folder
+	roster  peers.Roster   // nil outside a cluster
 	sweeper *sweeper
 	tokens  atomic.Pointer[tokenTable] // as last read
 	scanned atomic.Uint64              // bytes of index
 	closed  atomic.Bool
+}
+
+// A viewer shows scans their pieces: a folder, or a cache.
+type viewer interface {
+	View(ctx context.Context, p storage.Piece, read func([]byte)) error
+	Mapped() int
 }
 
 // Open opens the store in folder. A missing or empty folder is an empty store
@@ -39,7 +50,18 @@ func Open(folder string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{folder: f, sweeper: newSweeper(f)}, nil
+	return &Store{backend: f, viewer: f, sweeper: newSweeper(f)}, nil
+}
+
+// OpenBackend is for package cluster, which is apart so that programs that
+// need only folders do not link its libraries. Without a cache, the store cannot scan.
+// With a roster, it shares its scans while it serves.
+func OpenBackend(backend storage.Backend, cache *storage.Cache, roster peers.Roster) *Store {
+	s := &Store{backend: backend, cache: cache, roster: roster, sweeper: newSweeper(backend)}
+	if cache != nil {
+		s.viewer = cache
+	}
+	return s
 }
 
 // Close refuses further calls and lets pending clean-up finish. It waits at most
@@ -48,7 +70,10 @@ func Open(folder string) (*Store, error) {
 func (s *Store) Close() error {
 	s.closed.Store(true)
 	s.sweeper.close()
-	s.folder.Close()
+	if s.cache != nil {
+		s.cache.Close()
+	}
+	s.backend.Close()
 	return nil
 }
 

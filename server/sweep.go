@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"log/slog"
 	"slices"
@@ -20,8 +21,8 @@ var errGaveUp = errors.New("the store closed while a lease was open")
 
 // A sweeper deletes unreferenced objects in the background.
 type sweeper struct {
-	folder *storage.Folder
-	logger atomic.Pointer[slog.Logger]
+	backend storage.Backend
+	logger  atomic.Pointer[slog.Logger]
 
 	deleted, failures atomic.Uint64
 
@@ -35,8 +36,8 @@ type sweeper struct {
 	giveUp    chan struct{}
 }
 
-func newSweeper(folder *storage.Folder) *sweeper {
-	s := &sweeper{folder: folder, again: map[string]bool{}, giveUp: make(chan struct{})}
+func newSweeper(backend storage.Backend) *sweeper {
+	s := &sweeper{backend: backend, again: map[string]bool{}, giveUp: make(chan struct{})}
 	s.logger.Store(slog.New(slog.DiscardHandler))
 	return s
 }
@@ -52,8 +53,9 @@ func (s *sweeper) schedule(collection string) {
 	s.again[collection] = true
 	if !busy {
 		s.running.Go(func() {
+			ctx := context.Background()
 			for s.takeTurn(collection) {
-				s.report(errors.Join(s.sweep(collection), s.folder.Tidy()), "collection", collection)
+				s.report(errors.Join(s.sweep(ctx, collection), s.backend.Tidy(ctx)), "collection", collection)
 			}
 		})
 	}
@@ -71,11 +73,15 @@ func (s *sweeper) takeTurn(collection string) bool {
 }
 
 // scheduleAll catches what killed clients and processes left behind.
-func (s *sweeper) scheduleAll() {
-	collections, err := s.folder.Occupied()
-	s.report(errors.Join(err, s.folder.Tidy()))
+func (s *sweeper) scheduleAll(ctx context.Context, ours func(collection string) bool) {
+	collections, err := s.backend.Occupied(ctx)
+	if err = errors.Join(err, s.backend.Tidy(ctx)); ctx.Err() == nil {
+		s.report(err)
+	}
 	for _, collection := range collections {
-		s.schedule(collection)
+		if ours(collection) {
+			s.schedule(collection)
+		}
 	}
 }
 
@@ -98,23 +104,23 @@ func (s *sweeper) close() {
 
 // sweep deletes what no head, reader or writer can still need. It relies on the
 // order of its steps and on no grace period.
-func (s *sweeper) sweep(collection string) error {
-	defer s.folder.Prune(collection)
+func (s *sweeper) sweep(ctx context.Context, collection string) error {
+	defer s.backend.Prune(collection)
 
 	// Objects in use now are left to a later sweep, so most sweeps end here.
-	used, err := s.inUse(collection)
+	used, err := s.inUse(ctx, collection)
 	if err != nil {
 		return err
 	}
-	candidates, err := s.folder.List(collection, used)
+	candidates, err := s.backend.List(ctx, collection, used)
 	if err != nil || len(candidates) == 0 {
 		return err
 	}
 	// Whoever put a candidate has then committed it, or never will.
-	if err := s.outwaitLeases(collection); err != nil {
+	if err := s.outwaitLeases(ctx, collection); err != nil {
 		return err
 	}
-	if used, err = s.inUse(collection); err != nil {
+	if used, err = s.inUse(ctx, collection); err != nil {
 		return err
 	}
 	candidates = slices.DeleteFunc(candidates, func(e storage.Entry) bool { return used[e.Name] })
@@ -122,38 +128,38 @@ func (s *sweeper) sweep(collection string) error {
 		return nil
 	}
 	// Whoever saw an earlier head has then finished with it.
-	if err := s.outwaitLeases(collection); err != nil {
+	if err := s.outwaitLeases(ctx, collection); err != nil {
 		return err
 	}
 	// And no power cut can bring an earlier head back.
-	if err := s.folder.Head(collection).Sync(); err != nil {
+	if err := s.backend.Head(collection).Sync(); err != nil {
 		return err
 	}
-	for _, entry := range candidates {
-		deleted, err := s.folder.Delete(context.Background(), entry)
-		if err != nil {
-			return err
-		}
+	return inParallel(ctx, slices.Values(candidates), func(ctx context.Context, entry storage.Entry) error {
+		deleted, err := s.backend.Delete(ctx, entry)
 		if deleted {
 			s.deleted.Add(1)
 		}
-	}
-	return nil
+		return err
+	})
 }
 
 // inUse returns the objects of the current head. The sweeper holds no lease, so
 // another one may delete a list under it, but only after the head has changed.
-func (s *sweeper) inUse(collection string) (used nameSet, err error) {
+func (s *sweeper) inUse(ctx context.Context, collection string) (used nameSet, err error) {
 	var tried []byte
 	for {
-		head, readErr := s.folder.Head(collection).Read()
+		head, readErr := s.backend.Head(collection).Read(ctx)
 		if readErr != nil {
 			return nil, readErr
 		}
 		if err != nil && bytes.Equal(head, tried) {
 			return nil, err
 		}
-		if used, err = referenced(s.folder, collection, head); err == nil {
+		if used, err = referenced(ctx, s.backend, collection, head); err == nil {
+			if head != nil {
+				used[sha256.Sum256(head)] = true // in case it is an object
+			}
 			return used, nil
 		}
 		tried = head
@@ -162,8 +168,8 @@ func (s *sweeper) inUse(collection string) (used nameSet, err error) {
 
 // outwaitLeases returns once the leases that are open now have ended or
 // expired. It ignores later ones, so steady traffic cannot starve a sweep.
-func (s *sweeper) outwaitLeases(collection string) error {
-	waiting, err := s.folder.Leases(collection)
+func (s *sweeper) outwaitLeases(ctx context.Context, collection string) error {
+	waiting, err := s.backend.Leases(ctx, collection)
 	for pause := time.Millisecond; err == nil && len(waiting) > 0; pause = min(2*pause, closePatience/5) {
 		select {
 		case <-time.After(pause):
@@ -171,7 +177,7 @@ func (s *sweeper) outwaitLeases(collection string) error {
 			return errGaveUp
 		}
 		var open []storage.Lease
-		open, err = s.folder.Leases(collection)
+		open, err = s.backend.Leases(ctx, collection)
 		waiting = slices.DeleteFunc(waiting, func(l storage.Lease) bool { return !slices.Contains(open, l) })
 	}
 	return err

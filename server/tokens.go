@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,7 +46,7 @@ type tokenTable struct {
 
 // CreateToken makes a token for the named collections, or for all if none is
 // named, and returns its secret, which cannot be had again. Servers that are
-// running on the folder accept it at once.
+// running on the store accept it at once.
 func (s *Store) CreateToken(ctx context.Context, label string, role Role, collections ...string) (string, error) {
 	return s.IssueToken(ctx, Token{Label: label, Role: role, Collections: collections})
 }
@@ -90,7 +91,7 @@ func (t Token) check() error {
 	return nil
 }
 
-// RevokeToken deletes a token. Every server on the folder refuses its next request.
+// RevokeToken deletes a token. Every server on the store refuses its next request.
 func (s *Store) RevokeToken(ctx context.Context, label string) error {
 	return s.editTokens(ctx, func(tokens []storedToken) ([]storedToken, error) {
 		i, found := findLabel(tokens, label)
@@ -102,8 +103,8 @@ func (s *Store) RevokeToken(ctx context.Context, label string) error {
 }
 
 // Tokens describes the tokens that CreateToken made, in order of label.
-func (s *Store) Tokens() ([]Token, error) {
-	table, err := s.readTokens()
+func (s *Store) Tokens(ctx context.Context) ([]Token, error) {
+	table, err := s.readTokens(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -115,10 +116,17 @@ func (s *Store) Tokens() ([]Token, error) {
 	return tokens, nil
 }
 
+// ErrNoDefaultToken is DefaultToken's refusal to let whoever can read a bucket write to it.
+var ErrNoDefaultToken = errors.New("a store in a bucket keeps no admin token")
+
 // DefaultToken returns a secret for Config.Token and the file, readable only by
 // its owner, that holds it. The first call makes the file.
 func (s *Store) DefaultToken() (token, path string, err error) {
-	contents, path, err := s.folder.AdminToken([]byte(newSecret() + "\n"))
+	folder, ok := s.backend.(*storage.Folder)
+	if !ok {
+		return "", "", ErrNoDefaultToken
+	}
+	contents, path, err := folder.AdminToken([]byte(newSecret() + "\n"))
 	if err != nil {
 		return "", "", err
 	}
@@ -129,8 +137,8 @@ func (s *Store) DefaultToken() (token, path string, err error) {
 }
 
 // lookUpToken finds the token with the given hash of its secret.
-func (s *Store) lookUpToken(hash []byte) (token Token, found bool, err error) {
-	table, err := s.readTokens()
+func (s *Store) lookUpToken(ctx context.Context, hash []byte) (token Token, found bool, err error) {
+	table, err := s.readTokens(ctx)
 	if err != nil {
 		return Token{}, false, err
 	}
@@ -143,10 +151,10 @@ func (s *Store) lookUpToken(hash []byte) (token Token, found bool, err error) {
 	return token, found, nil
 }
 
-// readTokens reads the file every time, so that a revocation by another process
+// readTokens reads the cell every time, so that a revocation by another process
 // holds at once, but decodes it only when it has changed.
-func (s *Store) readTokens() (*tokenTable, error) {
-	encoded, err := s.folder.Tokens().Read()
+func (s *Store) readTokens(ctx context.Context) (*tokenTable, error) {
+	encoded, err := s.backend.Tokens().Read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -165,7 +173,7 @@ func (s *Store) readTokens() (*tokenTable, error) {
 
 func (s *Store) editTokens(ctx context.Context, edit func([]storedToken) ([]storedToken, error)) error {
 	for {
-		table, err := s.readTokens()
+		table, err := s.readTokens(ctx)
 		if err != nil {
 			return err
 		}
@@ -177,7 +185,7 @@ func (s *Store) editTokens(ctx context.Context, edit func([]storedToken) ([]stor
 		if err != nil {
 			return err
 		}
-		if swapped, err := s.folder.Tokens().Swap(ctx, table.encoded, encoded); swapped || err != nil {
+		if swapped, err := s.backend.Tokens().Swap(ctx, table.encoded, encoded); swapped || err != nil {
 			return err
 		}
 	}

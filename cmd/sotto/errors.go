@@ -12,6 +12,7 @@ import (
 	"github.com/sottodb/sotto"
 	"github.com/sottodb/sotto/encode"
 	"github.com/sottodb/sotto/server"
+	"github.com/sottodb/sotto/server/cluster"
 )
 
 // A usageError is a wrong call: one that no state of the store would make right.
@@ -54,6 +55,10 @@ func hintFor(err error) string {
 		return "give --endpoint or SOTTO_ENDPOINT"
 	case errors.Is(err, server.ErrExists):
 		return "--replace overwrites it"
+	case errors.Is(err, server.ErrNoDefaultToken):
+		return "set SOTTO_TOKEN to a long random secret, the same on every node"
+	case errors.Is(err, cluster.ErrNeedsEtcd):
+		return "give --etcd"
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return "is `sotto serve` running there?"
 	case unknownAuthority:

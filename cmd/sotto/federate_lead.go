@@ -138,7 +138,7 @@ SOTTO_KEYS_TOKEN is the aggregator's at the key service. The same call resumes a
 		if err != nil {
 			return hinted{err, "delete that file to start anew"}
 		}
-		return withFolder(*folder, func(store *server.Store) error {
+		return a.withData(ctx, data{location: *folder}, func(store *server.Store) error {
 			return a.serve(store, *address, config, func(listener net.Listener, config server.Config) error {
 				serving, stop := context.WithCancel(ctx)
 				both, serving := errgroup.WithContext(serving)

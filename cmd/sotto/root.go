@@ -46,7 +46,7 @@ A store is a folder or a server. For a server, set SOTTO_TOKEN to its access tok
 	root.SetFlagErrorFunc(shortenFlagError)
 
 	flags := root.PersistentFlags()
-	flags.Func("store", "a `FOLDER` or a server's URL (SOTTO_STORE)", setText(&a.storeFlag))
+	flags.Func("store", "a `FOLDER`, a server's URL, or several nodes' with commas between (SOTTO_STORE)", setText(&a.storeFlag))
 	flags.Func("key", "the `FILE` with your age or SSH private key (SOTTO_KEY)", setText(&a.keyFlag))
 	flags.Func("owner", "trust collections shared by the owner of this `FINGERPRINT` (SOTTO_OWNER)", addOwner(&a.owners))
 	flags.Func("ca", "trust only the TLS authorities in this PEM `FILE` (SOTTO_CA)", setText(&a.caFlag))
@@ -67,7 +67,7 @@ A store is a folder or a server. For a server, set SOTTO_TOKEN to its access tok
 		a.deviceCommand(), a.callerCommand())
 	group("Collections", a.createCommand(), a.infoCommand(), a.compactCommand(), a.checkCommand(), a.acceptCommand(), a.dropCommand())
 	group("Keys", a.keygenCommand(), a.keyCommand(), a.shareCommand(), a.rekeyCommand())
-	group("Servers", a.serveCommand(), a.gatewayCommand(), a.tokenCommand(), a.backupCommand(), a.restoreCommand())
+	group("Servers", a.serveCommand(), a.clusterCommand(), a.gatewayCommand(), a.tokenCommand(), a.backupCommand(), a.restoreCommand())
 	return root
 }
 

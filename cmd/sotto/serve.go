@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"net"
+	"path/filepath"
 	"sync"
 
+	"github.com/adrg/xdg"
 	"github.com/spf13/cobra"
 
 	"github.com/sottodb/sotto/server"
@@ -14,20 +16,35 @@ import (
 
 func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "serve --data FOLDER",
+		Use:   "serve --data FOLDER|s3://BUCKET/PREFIX",
 		Short: "Serve a store over HTTP",
-		Long: `Serve a folder, with no key, and print the server's URL once it listens. Every call
-needs a token. The server's own is SOTTO_TOKEN or else the one in admin.token in
-the folder, which is made on first use.`,
+		Long: `Serve a folder or a bucket, with no key, and print the server's URL once it listens.
+With --etcd, be one node of a cluster on that bucket.
+
+Every call needs a token. The server's own is SOTTO_TOKEN or else, for a folder, the
+one in its admin.token, which is made on first use.`,
 		Example: `  sotto serve --data /srv/sotto
-  sotto serve --data /srv/sotto --listen :7400 --tls-cert cert.pem --tls-key key.pem`,
+  sotto serve --data /srv/sotto --listen :7400 --tls-cert cert.pem --tls-key key.pem
+  sotto serve --data s3://bucket/prefix --etcd http://127.0.0.1:2379 --cache /var/cache/sotto`,
 		Args: takes(0, 0),
 	}
 	var config server.Config
 	address := listenFlags(cmd, "127.0.0.1:7400", &config.CertFile, &config.KeyFile)
-	a.onData(cmd, func(ctx context.Context, store *server.Store, _ []string) error {
-		return a.serve(store, *address, config, func(listener net.Listener, config server.Config) error {
-			return store.Serve(ctx, listener, config)
+	data := dataFlags(cmd)
+	cmd.Flags().Func("cache", "this server's own `FOLDER` for what it scans of a bucket (default: in the cache folder)", setText(&data.cache))
+	cmd.Flags().Func("peer-listen", "the `ADDRESS` to listen on for other nodes (default: a free port beside --listen)", setText(&config.PeerAddress))
+	cmd.Flags().Func("advertise", "the `HOST` or HOST:PORT at which other nodes reach --peer-listen", setText(&config.Advertise))
+	cmd.RunE = a.do(func(ctx context.Context, _ []string) error {
+		if len(data.etcd) == 0 && config.PeerAddress+config.Advertise != "" {
+			return wrongCall("--peer-listen and --advertise are for a cluster, which needs --etcd")
+		}
+		if isBucket(data.location) {
+			data.cache = cmp.Or(data.cache, filepath.Join(xdg.CacheHome, "sotto", "server"))
+		}
+		return a.withData(ctx, *data, func(store *server.Store) error {
+			return a.serve(store, *address, config, func(listener net.Listener, config server.Config) error {
+				return store.Serve(ctx, listener, config)
+			})
 		})
 	})
 	return cmd
@@ -62,7 +79,7 @@ func (a *app) serve(store *server.Store, address string, config server.Config, r
 
 // serveSessions serves a protocol in place of a store, with the tokens of a folder.
 func (a *app) serveSessions(ctx context.Context, folder, address string, config server.Config, service server.Service) error {
-	return withFolder(folder, func(store *server.Store) error {
+	return a.withData(ctx, data{location: folder}, func(store *server.Store) error {
 		return a.serve(store, address, config, func(listener net.Listener, config server.Config) error {
 			return store.ServeSessions(ctx, listener, config, service)
 		})
@@ -95,36 +112,4 @@ type announcing struct {
 func (l announcing) Accept() (net.Conn, error) {
 	l.announce()
 	return l.Listener.Accept()
-}
-
-// onData gives a command the flag --data, and a body that works on that folder.
-func (a *app) onData(cmd *cobra.Command, work func(ctx context.Context, store *server.Store, args []string) error) *cobra.Command {
-	var folder string
-	cmd.Flags().Func("data", "the `FOLDER` of the server's store", setText(&folder))
-	cmd.RunE = a.do(func(ctx context.Context, args []string) error {
-		if folder == "" {
-			return wrongCall("give the store's folder with --data")
-		}
-		return withFolder(folder, func(store *server.Store) error { return work(ctx, store, args) })
-	})
-	return cmd
-}
-
-// withFolder opens the keyless side of a store for as long as use runs.
-func withFolder(folder string, use func(*server.Store) error) error {
-	if err := refuseURL(folder); err != nil {
-		return err
-	}
-	store, err := server.Open(folder)
-	if err != nil {
-		return err
-	}
-	return errors.Join(use(store), store.Close())
-}
-
-func refuseURL(folder string) error {
-	if isURL(folder) {
-		return wrongCall("this command works on folders, not URLs: run it on the server's machine")
-	}
-	return nil
 }

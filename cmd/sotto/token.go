@@ -17,7 +17,7 @@ func (a *app) tokenCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "token",
 		Short:   "Create, list and revoke a server's access tokens",
-		Long:    "Manage the access tokens in a server's folder. Running servers honour a change at once.",
+		Long:    "Manage the access tokens in a server's folder or bucket. Running servers honour a change at once.",
 		Example: "  sotto token create search-app --role read --collection notes --data /srv/sotto",
 		RunE:    needsSubcommand,
 	}
@@ -63,8 +63,8 @@ func (a *app) tokenListCommand() *cobra.Command {
 		Short:   "List the tokens, without their secrets",
 		Example: "  sotto token list --data /srv/sotto",
 		Args:    takes(0, 0),
-	}, func(_ context.Context, store *server.Store, _ []string) error {
-		tokens, err := store.Tokens()
+	}, func(ctx context.Context, store *server.Store, _ []string) error {
+		tokens, err := store.Tokens(ctx)
 		if err != nil {
 			return err
 		}

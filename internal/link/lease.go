@@ -27,9 +27,9 @@ type Lease struct {
 
 // Begin opens a lease, and returns the encoded head: empty if there is none.
 func (l *Link) Begin(ctx context.Context, collection string) (*Lease, []byte, error) {
-	res, err := l.rpc.Begin(ctx, &wire.BeginRequest{Collection: collection})
+	res, err := ask(ctx, l.call, wire.StoreClient.Begin, &wire.BeginRequest{Collection: collection})
 	if err != nil {
-		return nil, nil, explain(ctx, err)
+		return nil, nil, err
 	}
 	lease := &Lease{Link: l, collection: collection, id: res.Lease, background: OnBehalfOf(context.Background(), ctx)}
 	ctx, lease.stop = context.WithCancel(ctx)
@@ -48,8 +48,8 @@ func (l *Link) Begin(ctx context.Context, collection string) (*Lease, []byte, er
 
 // Head reads the head again.
 func (l *Lease) Head(ctx context.Context) ([]byte, error) {
-	res, err := l.rpc.Renew(ctx, &wire.RenewRequest{Collection: l.collection, Lease: l.id})
-	return res.GetHead(), explain(ctx, err)
+	res, err := ask(ctx, l.call, wire.StoreClient.Renew, &wire.RenewRequest{Collection: l.collection, Lease: l.id})
+	return res.GetHead(), err
 }
 
 // Commit replaces the head previous by next, and reports whether previous was
@@ -60,8 +60,22 @@ func (l *Lease) Commit(ctx context.Context, previous, next []byte) (bool, error)
 		sum := sha256.Sum256(previous)
 		req.Previous = sum[:]
 	}
-	res, err := l.rpc.Commit(ctx, req)
-	return res.GetSwapped(), explain(ctx, err)
+	res, err := ask(ctx, l.callOnce, wire.StoreClient.Commit, req)
+	return res.GetSwapped(), err
+}
+
+// Drop deletes the collection and its cache, and ends the lease. A node that
+// stalled with the request can then no longer drop a successor of the same name.
+func (l *Lease) Drop(ctx context.Context) error {
+	l.awaitEnds(ctx) // our other leases would hold the clean-up back
+	_, err := ask(ctx, l.call, wire.StoreClient.Drop, &wire.DropRequest{Collection: l.collection, Lease: l.id})
+	l.End()
+	l.awaitEnds(ctx)
+	if err != nil && connect.CodeOf(err) != connect.CodeNotFound { // as it is after an attempt that was applied
+		return err
+	}
+	l.Prune(l.collection, nil)
+	return nil
 }
 
 // Refused reports whether a failed call was turned down, rather than cut off
@@ -86,7 +100,7 @@ func (l *Lease) End() {
 		defer close(ended)
 		ctx, cancel := context.WithTimeout(l.background, 5*time.Second)
 		defer cancel()
-		_, _ = l.rpc.End(ctx, &wire.EndRequest{Collection: l.collection, Lease: l.id, Sweep: l.litter.Load()})
+		_, _ = ask(ctx, l.call, wire.StoreClient.End, &wire.EndRequest{Collection: l.collection, Lease: l.id, Sweep: l.litter.Load()})
 		if earlier != nil {
 			<-*earlier
 		}

@@ -8,14 +8,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
 
+	"github.com/sottodb/sotto/internal/pulse"
 	"github.com/sottodb/sotto/internal/seal"
 	"github.com/sottodb/sotto/internal/wire"
 	"github.com/sottodb/sotto/server"
@@ -23,14 +26,15 @@ import (
 
 // A Link is a connection to one store. It is safe for concurrent use.
 type Link struct {
-	// Address is the store's URL or absolute path, in one spelling.
-	Address string
 	// Remote is false for a store in this process.
 	Remote bool
 
-	rpc   wire.StoreClient
-	cache string // empty for a store in this process
-	close func() error
+	// addresses are the store's URLs or its absolute path, each in one spelling, in order.
+	addresses []string
+	routes    []*route
+	current   atomic.Int32 // the route that last worked
+	cache     string       // empty for a store in this process
+	close     func() error
 	// ended is closed once all the leases that were told to end have. A WaitGroup
 	// would not do: one may not be added to while another call waits for it.
 	ended atomic.Pointer[chan struct{}]
@@ -45,7 +49,7 @@ type Options struct {
 	CacheFolder    string
 }
 
-// Open connects to a URL, or opens a folder. It does not use the network.
+// Open connects to a URL, or to several with commas between them, or opens a folder. It does not use the network.
 func Open(store string, o Options) (*Link, error) {
 	if strings.Contains(store, "://") {
 		return openRemote(store, o)
@@ -61,24 +65,37 @@ func Open(store string, o Options) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Link{Address: folder, close: embedded.Close}
-	l.rpc = l.watchable(embedded.Local())
+	l := &Link{addresses: []string{folder}, close: embedded.Close}
+	l.routes = []*route{{rpc: l.watchable(embedded.Local())}}
 	return l, nil
 }
 
 func openRemote(store string, o Options) (*Link, error) {
-	address, err := storePeer.checkURL(store, o)
-	if err != nil {
-		return nil, err
+	if strings.HasPrefix(strings.ToLower(store), "s3://") {
+		return nil, errors.New("a store in a bucket is reached through a server: give that server's URL")
 	}
-	l := &Link{Address: address, Remote: true, cache: o.CacheFolder, close: func() error { return nil }}
+	l := &Link{Remote: true, cache: o.CacheFolder, close: func() error { return nil }}
+	for given := range strings.FieldsSeq(strings.ReplaceAll(store, ",", " ")) {
+		address, err := storePeer.checkURL(given, o)
+		if err != nil {
+			return nil, err
+		}
+		l.addresses = append(l.addresses, address)
+	}
+	slices.Sort(l.addresses)
+	if l.addresses = slices.Compact(l.addresses); len(l.addresses) > maxAddresses {
+		return nil, fmt.Errorf("a store may be given %d addresses, not %d: any one node reaches the others", maxAddresses, len(l.addresses))
+	}
 	c := newClient(o)
 	if o.Client == nil {
 		l.close = func() error { c.client.CloseIdleConnections(); return nil }
 	}
-	transport := connecthttp.NewTransport(c, l.Address,
-		connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(wire.MaxHeadBytes+wire.ChunkBytes))
-	l.rpc = l.watchable(connect.NewClient(transport))
+	for _, address := range l.addresses {
+		transport := connecthttp.NewTransport(c, address,
+			connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(wire.MaxHeadBytes+wire.ChunkBytes))
+		l.routes = append(l.routes, &route{l.watchable(connect.NewClient(transport)), pulse.Monitor{Client: c, URL: address}})
+	}
+	l.current.Store(rand.Int32N(int32(len(l.routes)))) // so that clients spread over the nodes
 	return l, nil
 }
 
@@ -99,13 +116,13 @@ func (l *Link) awaitEnds(ctx context.Context) {
 
 // List names the collections that the store admits to.
 func (l *Link) List(ctx context.Context) ([]string, error) {
-	res, err := l.rpc.List(ctx, &wire.ListRequest{})
-	return checkedNames(ctx, res, err)
+	res, err := ask(ctx, l.call, wire.StoreClient.List, &wire.ListRequest{})
+	return checkedNames(res, err)
 }
 
-func checkedNames(ctx context.Context, res *wire.ListResponse, err error) ([]string, error) {
+func checkedNames(res *wire.ListResponse, err error) ([]string, error) {
 	if err != nil {
-		return nil, explain(ctx, err)
+		return nil, err
 	}
 	for _, name := range res.Collections {
 		if err := wire.CheckCollection(name); err != nil {
@@ -115,12 +132,13 @@ func checkedNames(ctx context.Context, res *wire.ListResponse, err error) ([]str
 	return res.Collections, nil
 }
 
-// Drop deletes a collection and its cache. It reports whether there was one.
+// Drop deletes a collection and its cache, and reports whether there was one. It is for a
+// collection too damaged to give a lease: see [Lease.Drop].
 func (l *Link) Drop(ctx context.Context, collection string) (bool, error) {
 	l.awaitEnds(ctx) // our own leases would hold the clean-up back
-	_, err := l.rpc.Drop(ctx, &wire.DropRequest{Collection: collection})
+	_, err := ask(ctx, l.callOnce, wire.StoreClient.Drop, &wire.DropRequest{Collection: collection})
 	if err != nil && connect.CodeOf(err) != connect.CodeNotFound {
-		return false, explain(ctx, err)
+		return false, err
 	}
 	l.Prune(collection, nil)
 	return err == nil, nil

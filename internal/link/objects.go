@@ -20,11 +20,15 @@ import (
 // a success, but not after an error.
 func (l *Lease) Put(ctx context.Context, data []byte) ([]byte, error) {
 	name := sha256.Sum256(data)
-	stream, err := l.rpc.Put(ctx)
+	return name[:], l.call(ctx, func(ctx context.Context, rpc wire.StoreClient) error { return l.put(ctx, rpc, name[:], data) })
+}
+
+func (l *Lease) put(ctx context.Context, rpc wire.StoreClient, name, data []byte) error {
+	stream, err := rpc.Put(ctx)
 	if err != nil {
-		return nil, explain(ctx, err)
+		return explain(ctx, err)
 	}
-	req := &wire.PutRequest{Collection: l.collection, Lease: l.id, Object: name[:], Size: uint64(len(data))}
+	req := &wire.PutRequest{Collection: l.collection, Lease: l.id, Object: name, Size: uint64(len(data))}
 	for chunk := range slices.Chunk(data, wire.ChunkBytes) {
 		req.Data = chunk
 		if err = stream.Send(req); err != nil {
@@ -36,7 +40,7 @@ func (l *Lease) Put(ctx context.Context, data []byte) ([]byte, error) {
 	if _, reason := stream.CloseAndReceive(); reason != nil || errors.Is(err, io.EOF) {
 		err = reason
 	}
-	return name[:], explain(ctx, err)
+	return explain(ctx, err)
 }
 
 // Get reads a whole object of at most limit bytes, and checks it against its name.
@@ -53,22 +57,23 @@ func (l *Lease) GetRange(ctx context.Context, name []byte, offset, length int) (
 	return l.read(ctx, &wire.GetRequest{Object: name, Offset: uint64(offset), Length: uint64(length)}, length)
 }
 
-func (l *Lease) read(ctx context.Context, req *wire.GetRequest, limit int) ([]byte, error) {
+func (l *Lease) read(ctx context.Context, req *wire.GetRequest, limit int) (data []byte, err error) {
 	req.Collection = l.collection
-	stream, err := l.rpc.Get(ctx, req)
-	if err != nil {
-		return nil, explain(ctx, err)
-	}
-	var data []byte
-	err = drain(ctx, stream, func(res *wire.GetResponse) error {
-		switch {
-		case len(res.Data) == 0 || len(data)+len(res.Data) > limit:
-			return fmt.Errorf("%w: object %x has the wrong size", seal.ErrDamaged, req.Object)
-		case data == nil && len(res.Data) == wire.ChunkBytes:
-			data = make([]byte, 0, limit)
+	err = l.call(ctx, func(ctx context.Context, rpc wire.StoreClient) error {
+		stream, err := rpc.Get(ctx, req)
+		if data = nil; err != nil {
+			return explain(ctx, err)
 		}
-		data = append(data, res.Data...)
-		return nil
+		return drain(ctx, stream, func(res *wire.GetResponse) error {
+			switch {
+			case len(res.Data) == 0 || len(data)+len(res.Data) > limit:
+				return fmt.Errorf("%w: object %x has the wrong size", seal.ErrDamaged, req.Object)
+			case data == nil && len(res.Data) == wire.ChunkBytes:
+				data = make([]byte, 0, limit)
+			}
+			data = append(data, res.Data...)
+			return nil
+		})
 	})
 	return data, err
 }
@@ -82,9 +87,9 @@ func named(data, name []byte) bool {
 func (l *Lease) Verify(ctx context.Context, names [][]byte) (damaged [][]byte, err error) {
 	// A few at a time, so that a slow disk stays within the store's time limit.
 	for some := range slices.Chunk(names, wire.MaxVerifyObjects/8) {
-		res, err := l.rpc.Verify(ctx, &wire.VerifyRequest{Collection: l.collection, Objects: some})
+		res, err := ask(ctx, l.call, wire.StoreClient.Verify, &wire.VerifyRequest{Collection: l.collection, Objects: some})
 		if err != nil {
-			return nil, explain(ctx, err)
+			return nil, err
 		}
 		for _, name := range some {
 			if slices.ContainsFunc(res.Damaged, func(other []byte) bool { return bytes.Equal(name, other) }) {
@@ -142,11 +147,14 @@ func (l *Link) Prune(collection string, keep [][]byte) {
 }
 
 func (l *Link) cacheFolder(collection string) string {
-	return filepath.Join(l.cache, l.FileName(collection))
+	return filepath.Join(l.cache, l.FileNames(collection)[0])
 }
 
-// FileName names a collection of this store among the client's own files.
-func (l *Link) FileName(collection string) string {
-	sum := sha256.Sum256([]byte(l.Address + "\x00" + collection))
-	return hex.EncodeToString(sum[:16])
+// FileNames names a collection of this store among the client's own files, once for each address.
+func (l *Link) FileNames(collection string) (names []string) {
+	for _, address := range l.addresses {
+		sum := sha256.Sum256([]byte(address + "\x00" + collection))
+		names = append(names, hex.EncodeToString(sum[:16]))
+	}
+	return names
 }

@@ -15,16 +15,21 @@ type Receiver interface {
 	Receive(first int, answers []byte) error
 }
 
-// Scan runs a scan. It calls prepare while the store works.
+// Scan runs a scan. It calls prepare while the store works, and again if it has to
+// start over on another node. Only the last receiver has had every answer.
 func (l *Lease) Scan(ctx context.Context, req *wire.ScanRequest, prepare func() Receiver) error {
 	req.Collection = l.collection
-	return receive(ctx, prepare, func(ctx context.Context) (stream[wire.ScanResponse], error) { return l.rpc.Scan(ctx, req) })
+	return l.call(ctx, func(ctx context.Context, rpc wire.StoreClient) error {
+		return receive(ctx, prepare, func(ctx context.Context) (stream[wire.ScanResponse], error) { return rpc.Scan(ctx, req) })
+	})
 }
 
 // Fetch is like Scan, over shelves.
 func (l *Lease) Fetch(ctx context.Context, req *wire.FetchRequest, prepare func() Receiver) error {
 	req.Collection = l.collection
-	return receive(ctx, prepare, func(ctx context.Context) (stream[wire.ScanResponse], error) { return l.rpc.Fetch(ctx, req) })
+	return l.call(ctx, func(ctx context.Context, rpc wire.StoreClient) error {
+		return receive(ctx, prepare, func(ctx context.Context) (stream[wire.ScanResponse], error) { return rpc.Fetch(ctx, req) })
+	})
 }
 
 func receive(ctx context.Context, prepare func() Receiver, call func(context.Context) (stream[wire.ScanResponse], error)) error {

@@ -48,8 +48,12 @@ func readShelves(ctx context.Context, lease *link.Lease, scheme *Scheme, racks [
 		for _, read := range some {
 			req.Queries = append(req.Queries, read.Bytes)
 		}
-		round := s.secret.NewRound(some, s.seeds, tag)
-		if err := Checked(lease.Fetch(ctx, req, func() link.Receiver { return round }), round.Finish); err != nil {
+		var round *lattice.ReadRound
+		err := lease.Fetch(ctx, req, func() link.Receiver {
+			round = s.secret.NewRound(some, s.seeds, tag)
+			return round
+		})
+		if err := Checked(err, func() error { return round.Finish() }); err != nil {
 			return nil, err
 		}
 	}

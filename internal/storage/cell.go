@@ -13,28 +13,28 @@ import (
 	"github.com/sottodb/sotto/internal/durable"
 )
 
-// A Cell is a mutable value, changed by compare-and-swap. Its file ends with
-// the value's SHA-256, so that damage is noticed without a key.
-type Cell struct {
+// A fileCell's file ends with the value's SHA-256, so that damage is noticed without a key.
+type fileCell struct {
 	folder  *Folder
 	path    string
 	lock    string
 	subject string
 }
 
-// Head is the cell that holds a collection's head.
+// Head implements [Backend].
 func (f *Folder) Head(collection string) Cell {
-	path := filepath.Join(f.collectionDir(collection), "head")
-	return Cell{f, path, collection, "the head of collection " + collection}
+	return fileCell{f, f.headPath(collection), collection, "the head of collection " + collection}
 }
 
-// Tokens is the cell that holds the store's access tokens.
+// HeadUnder implements [Backend].
+func (f *Folder) HeadUnder(lease Lease) Cell { return f.Head(lease.Collection) }
+
+// Tokens implements [Backend].
 func (f *Folder) Tokens() Cell {
-	return Cell{f, f.path("tokens"), "tokens", "the token table"}
+	return fileCell{f, f.path("tokens"), "tokens", "the token table"}
 }
 
-// Read returns the value, or nil if there is none.
-func (c Cell) Read() ([]byte, error) {
+func (c fileCell) Read(context.Context) ([]byte, error) {
 	file, err := os.ReadFile(c.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -48,10 +48,9 @@ func (c Cell) Read() ([]byte, error) {
 	return file[:n:n], nil
 }
 
-// Swap stores value, which is not empty, if the cell still holds old.
-func (c Cell) Swap(ctx context.Context, old, value []byte) (swapped bool, err error) {
+func (c fileCell) Swap(ctx context.Context, old, value []byte) (swapped bool, err error) {
 	err = c.write(ctx, value, func() (bool, error) {
-		current, err := c.Read()
+		current, err := c.Read(ctx)
 		swapped = err == nil && bytes.Equal(current, old)
 		return swapped, err
 	})
@@ -61,15 +60,14 @@ func (c Cell) Swap(ctx context.Context, old, value []byte) (swapped bool, err er
 	return swapped && err == nil, err
 }
 
-// Overwrite stores value whatever the cell holds, even damage.
-func (c Cell) Overwrite(ctx context.Context, value []byte) error {
+func (c fileCell) Overwrite(ctx context.Context, value []byte) error {
 	if err := c.write(ctx, value, func() (bool, error) { return true, nil }); err != nil {
 		return err
 	}
 	return c.syncParents()
 }
 
-func (c Cell) write(ctx context.Context, value []byte, proceed func() (bool, error)) error {
+func (c fileCell) write(ctx context.Context, value []byte, proceed func() (bool, error)) error {
 	file, err := c.folder.create(c.path)
 	if err != nil {
 		return err
@@ -91,7 +89,7 @@ func (c Cell) write(ctx context.Context, value []byte, proceed func() (bool, err
 }
 
 // syncParents covers a process that made our folders and died before it synced them.
-func (c Cell) syncParents() error {
+func (c fileCell) syncParents() error {
 	for dir := filepath.Dir(c.path); dir != c.folder.root; {
 		dir = filepath.Dir(dir)
 		if err := durable.SyncDir(dir); err != nil {
@@ -101,8 +99,7 @@ func (c Cell) syncParents() error {
 	return nil
 }
 
-// Delete empties the cell, even a damaged one, and reports whether it held anything.
-func (c Cell) Delete(ctx context.Context) (existed bool, err error) {
+func (c fileCell) Delete(ctx context.Context) (existed bool, err error) {
 	if !c.folder.Exists() {
 		return false, nil
 	}
@@ -119,9 +116,7 @@ func (c Cell) Delete(ctx context.Context) (existed bool, err error) {
 	return existed, err
 }
 
-// Sync makes durable whatever Read has shown, which a writer that died or
-// failed halfway may not have done.
-func (c Cell) Sync() error {
+func (c fileCell) Sync() error {
 	err := durable.SyncDir(filepath.Dir(c.path))
 	if errors.Is(err, fs.ErrNotExist) {
 		// The folder was pruned as soon as it was empty.

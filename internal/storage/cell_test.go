@@ -36,14 +36,14 @@ func TestSwapLosesNoUpdateAcrossProcesses(t *testing.T) {
 	}
 	wg.Wait()
 	want := strconv.Itoa(racers * racers * increments)
-	if got, err := open(t, root).Head("c").Read(); err != nil || string(got) != want {
+	if got, err := open(t, root).Head("c").Read(t.Context()); err != nil || string(got) != want {
 		t.Errorf("the counter is %s, %v; want %s", got, err, want)
 	}
 }
 
 func increment(t *testing.T, cell Cell) {
 	for done := 0; done < increments; {
-		old, readErr := cell.Read()
+		old, readErr := cell.Read(t.Context())
 		n, _ := strconv.Atoi(string(old))
 		swapped, err := cell.Swap(t.Context(), old, []byte(strconv.Itoa(n+1)))
 		if err := errors.Join(readErr, err); err != nil {
@@ -57,7 +57,7 @@ func increment(t *testing.T, cell Cell) {
 }
 
 func TestEveryDamageToACellIsNoticed(t *testing.T) {
-	cell := open(t, t.TempDir()).Head("c")
+	cell := open(t, t.TempDir()).Head("c").(fileCell)
 	check(t, cell.Overwrite(t.Context(), []byte("value")))
 	file, err := os.ReadFile(cell.path)
 	check(t, err)
@@ -66,7 +66,7 @@ func TestEveryDamageToACellIsNoticed(t *testing.T) {
 		flipped[i] ^= 1
 		for _, damaged := range [][]byte{flipped, file[:i]} {
 			check(t, os.WriteFile(cell.path, damaged, 0o600))
-			if _, err := cell.Read(); !errors.Is(err, ErrDamaged) {
+			if _, err := cell.Read(t.Context()); !errors.Is(err, ErrDamaged) {
 				t.Fatalf("Read of %x: %v", damaged, err)
 			}
 		}

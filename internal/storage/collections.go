@@ -1,9 +1,11 @@
 package storage
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,18 +14,17 @@ import (
 	"github.com/sottodb/sotto/internal/wire"
 )
 
-// Collections names, in byte order, the collections that have a head.
-func (f *Folder) Collections() ([]string, error) {
-	names, err := f.Occupied()
+// Collections implements [Backend].
+func (f *Folder) Collections(ctx context.Context) ([]string, error) {
+	names, err := f.Occupied(ctx)
 	return slices.DeleteFunc(names, func(name string) bool {
-		_, err := os.Stat(f.Head(name).path)
+		_, err := os.Stat(f.headPath(name))
 		return errors.Is(err, fs.ErrNotExist)
 	}), err
 }
 
-// Occupied names, in byte order, the collections that have a folder, including
-// those that were dropped or never committed.
-func (f *Folder) Occupied() ([]string, error) { return f.namesIn(collectionsDir) }
+// Occupied implements [Backend].
+func (f *Folder) Occupied(context.Context) ([]string, error) { return f.namesIn(collectionsDir) }
 
 func (f *Folder) namesIn(dir string) ([]string, error) {
 	entries, err := readDir(f.path(dir))
@@ -37,7 +38,7 @@ func (f *Folder) namesIn(dir string) ([]string, error) {
 	return names, err
 }
 
-// Prune removes the folders of a collection if they are empty.
+// Prune implements [Backend].
 func (f *Folder) Prune(collection string) {
 	for _, dir := range []string{f.objectsDir(collection), f.collectionDir(collection)} {
 		// A link to another disk would be removed even though its target is not empty.
@@ -49,6 +50,10 @@ func (f *Folder) Prune(collection string) {
 
 func (f *Folder) collectionDir(collection string) string {
 	return f.path(collectionsDir, escape(collection))
+}
+
+func (f *Folder) headPath(collection string) string {
+	return filepath.Join(f.collectionDir(collection), "head")
 }
 
 var windowsDevice = regexp.MustCompile(`^(con|prn|aux|nul|com[0-9]|lpt[0-9])(\.|$)`)

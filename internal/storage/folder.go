@@ -1,6 +1,28 @@
-// Package storage keeps collections in a folder that several processes may
-// share. It offers put-once, ranged get, list, delete and compare-and-swap, and
-// holds no lock between calls.
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sottodb/sotto/internal/durable"
+)
+
+const (
+	collectionsDir = "collections"
+	inboxesDir     = "inboxes"
+	leasesDir      = "leases"
+	locksDir       = "locks"
+	tempDir        = "tmp"
+)
+
+// A Folder is the [Backend] on a file system.
 //
 //	format                              the format version
 //	collections/<name>/head             the head, then its SHA-256
@@ -11,48 +33,11 @@
 //	tmp/                                unfinished files
 //	tokens                              the token table, then its SHA-256
 //	admin.token                         the default token, if one was made
-//
-// Callers validate collection names with wire.CheckCollection.
-package storage
-
-import (
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
-
-	"github.com/sottodb/sotto/internal/durable"
-	"github.com/sottodb/sotto/internal/wire"
-)
-
-// Errors that callers tell apart. They come wrapped with their subject.
-var (
-	ErrNotFound = errors.New("does not exist")
-	ErrDamaged  = errors.New("is damaged")
-	ErrLapsed   = errors.New("has lapsed")
-)
-
-const (
-	markerFile     = "format"
-	markerPrefix   = "sotto store "
-	collectionsDir = "collections"
-	inboxesDir     = "inboxes"
-	leasesDir      = "leases"
-	locksDir       = "locks"
-	tempDir        = "tmp"
-)
-
-// A Folder is safe for concurrent use.
 type Folder struct {
 	root      string
 	turns     [lockStripes]chan struct{}
 	unwritten unwrittenLeases
-	mappings  mappings
+	mappings  *mappings
 }
 
 // Open opens the store at root. A missing or empty folder is an empty store,
@@ -65,7 +50,7 @@ func Open(root string) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Folder{root: root, mappings: mappings{limit: maxMappings, recheck: mappingRecheck}}
+	f := &Folder{root: root, mappings: newMappings()}
 	for i := range f.turns {
 		f.turns[i] = make(chan struct{}, 1)
 	}
@@ -78,24 +63,26 @@ func Open(root string) (*Folder, error) {
 // Close releases every mapping, each as soon as nobody is reading it.
 func (f *Folder) Close() { f.mappings.close() }
 
-// Root is the folder's absolute path.
-func (f *Folder) Root() string { return f.root }
+// Location implements [Backend].
+func (f *Folder) Location() string { return f.root }
 
-// Exists reports whether anything was ever written to the store.
+// Exists implements [Backend].
 func (f *Folder) Exists() bool {
-	_, err := os.Stat(f.path(markerFile))
+	_, err := os.Stat(f.path(MarkerName))
 	return err == nil
 }
 
-// Init makes the store if it does not exist. Every write does so.
-func (f *Folder) Init() error {
+// Init implements [Backend].
+func (f *Folder) Init(context.Context) error { return f.init() }
+
+func (f *Folder) init() error {
 	if f.Exists() {
 		return nil
 	}
 	if err := f.checkFormat(); err != nil {
 		return err
 	}
-	err := durable.WriteNewFile(f.path(markerFile), fmt.Appendf(nil, "%s%d\n", markerPrefix, wire.Format))
+	err := durable.WriteNewFile(f.path(MarkerName), []byte(Marker()))
 	if errors.Is(err, fs.ErrExist) {
 		return f.checkFormat()
 	}
@@ -109,7 +96,7 @@ func (f *Folder) checkFormat() error {
 	if err != nil {
 		return err
 	}
-	marker, err := os.ReadFile(f.path(markerFile))
+	marker, err := os.ReadFile(f.path(MarkerName))
 	if errors.Is(err, fs.ErrNotExist) {
 		if i := slices.IndexFunc(entries, isContent); i >= 0 {
 			return fmt.Errorf("%s is not a Sotto store and is not empty (it holds %q): name a new or empty folder",
@@ -119,15 +106,7 @@ func (f *Folder) checkFormat() error {
 	} else if err != nil {
 		return err
 	}
-	digits, marked := strings.CutPrefix(strings.TrimSuffix(string(marker), "\n"), markerPrefix)
-	switch version, err := strconv.Atoi(digits); {
-	case !marked || err != nil || version < 1:
-		return fmt.Errorf("%s %w, or the folder is not a Sotto store", f.path(markerFile), ErrDamaged)
-	case version > wire.Format:
-		return fmt.Errorf("%s has format %d and this build reads up to format %d: upgrade Sotto",
-			f.root, version, wire.Format)
-	}
-	return nil
+	return CheckMarker(f.root, string(marker))
 }
 
 // isContent is false for what may turn up in a folder that people call empty.
@@ -136,8 +115,8 @@ func isContent(entry fs.DirEntry) bool {
 	return name != ".DS_Store" && name != "lost+found" && !strings.HasPrefix(name, durable.TempPrefix)
 }
 
-// Tidy removes the leases and unfinished files that dead processes left.
-func (f *Folder) Tidy() error {
+// Tidy implements [Backend].
+func (f *Folder) Tidy(context.Context) error {
 	_, err := f.liveLeases()
 	for _, dir := range []string{f.root, f.path(tempDir)} {
 		entries, readErr := readDir(dir)
@@ -146,7 +125,7 @@ func (f *Folder) Tidy() error {
 			if !strings.HasPrefix(entry.Name(), durable.TempPrefix) {
 				continue
 			}
-			if info, statErr := entry.Info(); statErr == nil && time.Since(info.ModTime()) > abandonedAfter {
+			if info, statErr := entry.Info(); statErr == nil && time.Since(info.ModTime()) > AbandonedAfter {
 				err = errors.Join(err, remove(filepath.Join(dir, entry.Name())))
 			}
 		}
@@ -156,7 +135,7 @@ func (f *Folder) Tidy() error {
 
 // create starts a file that will be published at path.
 func (f *Folder) create(path string) (*durable.File, error) {
-	if err := f.Init(); err != nil {
+	if err := f.init(); err != nil {
 		return nil, err
 	}
 	return durable.Create(path, f.path(tempDir))

@@ -41,7 +41,7 @@ func writing(data string) func(io.Writer) error {
 func put(t *testing.T, f *Folder, data string) Key {
 	t.Helper()
 	key := Key{"c", sha256.Sum256([]byte(data))}
-	check(t, f.Put(t.Context(), key, writing(data)))
+	check(t, f.Put(t.Context(), key, int64(len(data)), writing(data)))
 	return key
 }
 
@@ -83,7 +83,7 @@ func TestManyInitialiseAtOnce(t *testing.T) {
 			wg.Go(func() {
 				f, err := Open(root)
 				if err == nil {
-					err = f.Put(t.Context(), Key{Collection: "c"}, writing("x"))
+					err = f.Put(t.Context(), Key{Collection: "c"}, 1, writing("x"))
 				}
 				if err != nil {
 					t.Error(err)
@@ -101,14 +101,14 @@ func TestNamesSuitEveryFileSystem(t *testing.T) {
 	slices.Sort(names)
 	for _, name := range names {
 		check(t, f.Head(name).Overwrite(t.Context(), []byte(name)))
-		check(t, f.Hold(f.Acquire(name)))
+		check(t, f.Hold(t.Context(), acquire(t, f, name)))
 		if file := escape(name); file != strings.ToLower(file) || windowsDevice.MatchString(file) {
 			t.Errorf("%s is stored as %s", name, file)
 		}
 	}
 	check(t, durable.WriteFile(f.path(collectionsDir, "+1", "head"), nil))
 	check(t, durable.WriteFile(f.path(collectionsDir, "notes.txt"), nil))
-	if got, err := f.Collections(); err != nil || !slices.Equal(got, names) {
+	if got, err := f.Collections(t.Context()); err != nil || !slices.Equal(got, names) {
 		t.Errorf("Collections = %q, %v", got, err)
 	}
 }
@@ -116,16 +116,16 @@ func TestNamesSuitEveryFileSystem(t *testing.T) {
 func TestTidyRemovesOnlyWhatWasAbandoned(t *testing.T) {
 	f := open(t, t.TempDir())
 	put(t, f, "x")
-	stale := []string{f.path(tempDir, durable.TempPrefix+"1"), f.path(durable.TempPrefix + "2"), f.leasePath(f.Acquire("c"))}
-	fresh := []string{f.path(tempDir, durable.TempPrefix+"3"), f.leasePath(f.Acquire("c"))}
+	stale := []string{f.path(tempDir, durable.TempPrefix+"1"), f.path(durable.TempPrefix + "2"), f.leasePath(acquire(t, f, "c"))}
+	fresh := []string{f.path(tempDir, durable.TempPrefix+"3"), f.leasePath(acquire(t, f, "c"))}
 	for _, path := range slices.Concat(stale, fresh) {
 		check(t, os.WriteFile(path, nil, 0o600))
-		age(t, path, abandonedAfter-time.Minute)
+		age(t, path, AbandonedAfter-time.Minute)
 	}
-	for _, path := range append(stale, f.path(markerFile)) {
-		age(t, path, abandonedAfter+time.Second)
+	for _, path := range append(stale, f.path(MarkerName)) {
+		age(t, path, AbandonedAfter+time.Second)
 	}
-	check(t, f.Tidy())
+	check(t, f.Tidy(t.Context()))
 	if slices.ContainsFunc(stale, exists) || !exists(fresh[0]) || !exists(fresh[1]) || !f.Exists() {
 		t.Error("Tidy kept an abandoned file or removed another")
 	}
@@ -134,13 +134,12 @@ func TestTidyRemovesOnlyWhatWasAbandoned(t *testing.T) {
 func TestPutKeepsTheFirstAndGetReadsRanges(t *testing.T) {
 	f := open(t, t.TempDir())
 	key := put(t, f, "0123456789")
-	check(t, f.Put(t.Context(), key, writing("other")))
-	object, err := f.Get(key)
+	check(t, f.Put(t.Context(), key, 5, writing("other")))
+	object, err := f.Get(t.Context(), key, Range{4, 3})
 	check(t, err)
 	defer object.Close()
-	part := make([]byte, 3)
-	if _, err := object.ReadAt(part, 4); err != nil || string(part) != "456" {
-		t.Errorf("ReadAt = %q, %v", part, err)
+	if part, err := io.ReadAll(object); err != nil || string(part) != "456" {
+		t.Errorf("Get = %q, %v", part, err)
 	}
 }
 
@@ -148,14 +147,14 @@ func TestDeleteSparesWhatWasPutAgain(t *testing.T) {
 	f := open(t, t.TempDir())
 	put(t, f, "garbage")
 	wanted := put(t, f, "wanted")
-	entries, err := f.List("c", nil)
+	entries, err := f.List(t.Context(), "c", nil)
 	check(t, err)
 	put(t, f, "wanted")
 	for _, entry := range entries {
 		_, err := f.Delete(t.Context(), entry)
 		check(t, err)
 	}
-	if left, err := f.List("c", nil); err != nil || len(left) != 1 || left[0].Key != wanted {
+	if left, err := f.List(t.Context(), "c", nil); err != nil || len(left) != 1 || left[0].Key != wanted {
 		t.Errorf("List = %v, %v", left, err)
 	}
 }

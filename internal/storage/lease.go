@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
@@ -16,19 +17,35 @@ import (
 	"github.com/sottodb/sotto/internal/wire"
 )
 
-// abandonedAfter is when others stop honouring a lease. It is a whole term
+// AbandonedAfter is when others stop honouring a lease. It is a whole term
 // after its holder last could have used it, which absorbs pauses and clock skew.
-const abandonedAfter = 2 * wire.LeaseTerm
+const AbandonedAfter = 2 * wire.LeaseTerm
 
 // LeaseBytes is the length of a lease's ID.
 const LeaseBytes = 16
 
-// A Lease tells sweepers that someone is using a collection. It is an empty
-// file that is never synced, since a power cut also ends what it protected or
+// A Lease tells sweepers that someone is using a collection. In a folder it is an
+// empty file that is never synced, since a power cut also ends what it protected or
 // makes its holder's next renewal fail.
 type Lease struct {
 	Collection string
 	ID         [LeaseBytes]byte
+}
+
+// NewLease returns a lease that no backend knows yet.
+func NewLease(collection string) Lease {
+	lease := Lease{Collection: collection}
+	rand.Read(lease.ID[:])
+	return lease
+}
+
+// ParseLease reads an ID in hexadecimal.
+func ParseLease(collection, digits string) (Lease, bool) {
+	id, err := hex.DecodeString(digits)
+	if err != nil || len(id) != LeaseBytes {
+		return Lease{}, false
+	}
+	return Lease{collection, [LeaseBytes]byte(id)}, true
 }
 
 // unwrittenLeases holds the leases that have no file, because the store did not
@@ -38,10 +55,9 @@ type unwrittenLeases struct {
 	renewed map[Lease]time.Time
 }
 
-// Acquire opens a lease. It never creates the store.
-func (f *Folder) Acquire(collection string) Lease {
-	lease := Lease{Collection: collection}
-	rand.Read(lease.ID[:])
+// Acquire implements [Backend].
+func (f *Folder) Acquire(_ context.Context, collection string) (Lease, error) {
+	lease := NewLease(collection)
 	if f.writeLease(lease) != nil {
 		f.unwritten.Lock()
 		defer f.unwritten.Unlock()
@@ -50,20 +66,19 @@ func (f *Folder) Acquire(collection string) Lease {
 		}
 		f.unwritten.renewed[lease] = time.Now()
 	}
-	return lease
+	return lease, nil
 }
 
-// Renew extends a reader's lease, as well as the folder allows. It fails only
-// with ErrLapsed.
-func (f *Folder) Renew(lease Lease) error {
+// Renew implements [Backend].
+func (f *Folder) Renew(_ context.Context, lease Lease) error {
 	if err := f.renew(lease, false); errors.Is(err, ErrLapsed) {
 		return err
 	}
 	return nil
 }
 
-// Hold extends a writer's lease, and fails unless other processes can see it.
-func (f *Folder) Hold(lease Lease) error { return f.renew(lease, true) }
+// Hold implements [Backend].
+func (f *Folder) Hold(_ context.Context, lease Lease) error { return f.renew(lease, true) }
 
 func (f *Folder) renew(lease Lease, createStore bool) error {
 	if unwritten, err := f.renewUnwritten(lease, createStore); unwritten {
@@ -72,7 +87,7 @@ func (f *Folder) renew(lease Lease, createStore bool) error {
 	path := f.leasePath(lease)
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && time.Since(info.ModTime()) > wire.LeaseTerm {
-		return lease.lapsed()
+		return lease.Lapsed()
 	} else if err != nil {
 		return err
 	}
@@ -88,11 +103,11 @@ func (f *Folder) renewUnwritten(lease Lease, createStore bool) (unwritten bool, 
 		return false, nil
 	}
 	if time.Since(renewed) > wire.LeaseTerm {
-		return true, lease.lapsed()
+		return true, lease.Lapsed()
 	}
 	f.unwritten.renewed[lease] = time.Now()
 	if createStore {
-		if err := f.Init(); err != nil {
+		if err := f.init(); err != nil {
 			return true, err
 		}
 	}
@@ -103,16 +118,18 @@ func (f *Folder) renewUnwritten(lease Lease, createStore bool) (unwritten bool, 
 	return true, nil
 }
 
-// Release ends a lease. If its file cannot be removed, it runs out in time.
-func (f *Folder) Release(lease Lease) {
+// Release implements [Backend].
+func (f *Folder) Release(_ context.Context, lease Lease) { f.release(lease) }
+
+func (f *Folder) release(lease Lease) {
 	f.unwritten.Lock()
 	delete(f.unwritten.renewed, lease)
 	f.unwritten.Unlock()
 	os.Remove(f.leasePath(lease))
 }
 
-// Leases returns the leases on a collection that a sweeper must honour.
-func (f *Folder) Leases(collection string) ([]Lease, error) {
+// Leases implements [Backend].
+func (f *Folder) Leases(_ context.Context, collection string) ([]Lease, error) {
 	leases, err := f.liveLeases()
 	return slices.DeleteFunc(leases, func(l Lease) bool { return l.Collection != collection }), err
 }
@@ -121,18 +138,18 @@ func (f *Folder) Leases(collection string) ([]Lease, error) {
 func (f *Folder) liveLeases() ([]Lease, error) {
 	// Memory comes first, because leases move from there to files.
 	f.unwritten.Lock()
-	maps.DeleteFunc(f.unwritten.renewed, func(_ Lease, t time.Time) bool { return time.Since(t) > abandonedAfter })
+	maps.DeleteFunc(f.unwritten.renewed, func(_ Lease, t time.Time) bool { return time.Since(t) > AbandonedAfter })
 	leases := slices.Collect(maps.Keys(f.unwritten.renewed))
 	f.unwritten.Unlock()
 
 	files, err := readDir(f.path(leasesDir))
 	for _, file := range files {
-		lease, ok := parseLease(file.Name())
+		lease, ok := parseLeaseFile(file.Name())
 		if !ok {
 			continue
 		}
-		if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
-			f.Release(lease)
+		if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > AbandonedAfter {
+			f.release(lease)
 		} else {
 			leases = append(leases, lease)
 		}
@@ -155,17 +172,15 @@ func (f *Folder) leasePath(lease Lease) string {
 	return f.path(leasesDir, hex.EncodeToString(lease.ID[:])+"-"+escape(lease.Collection))
 }
 
-func parseLease(file string) (Lease, bool) {
+func parseLeaseFile(file string) (Lease, bool) {
 	digits, escaped, _ := strings.Cut(file, "-")
-	id, err := hex.DecodeString(digits)
-	collection, ok := unescape(escaped)
-	if err != nil || len(id) != LeaseBytes || !ok {
-		return Lease{}, false
-	}
-	return Lease{collection, [LeaseBytes]byte(id)}, true
+	collection, named := unescape(escaped)
+	lease, ok := ParseLease(collection, digits)
+	return lease, named && ok
 }
 
-func (l Lease) lapsed() error {
+// Lapsed is the error for a lease that no longer holds.
+func (l Lease) Lapsed() error {
 	return fmt.Errorf("the lease on collection %s %w: it was ended, or not renewed for %v",
 		l.Collection, ErrLapsed, wire.LeaseTerm)
 }

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -21,16 +22,31 @@ const (
 	mappingRecheck = 2 * time.Second
 )
 
-// View calls read with the bytes of an object, which must be size bytes long.
-// The object stays mapped, so a later View makes no system call. The bytes are
-// valid only during the call, and only on its goroutine.
-func (f *Folder) View(key Key, size int, read func([]byte)) (err error) {
-	m := f.mappings.use(key)
+// A Piece is an object that scans read whole.
+type Piece struct {
+	Key
+	Size int
+	// Place decides which node of a cluster scans it. A hint has its shelf's.
+	Place Name
+}
+
+// View calls read with the bytes of a piece. It stays mapped, so a later View makes
+// no system call. The bytes are valid only during the call, and only on its goroutine.
+func (f *Folder) View(_ context.Context, p Piece, read func([]byte)) error {
+	return f.mappings.view(p, func() string { return f.objectPath(p.Key) }, read)
+}
+
+// Mapped returns how many objects are kept mapped.
+func (f *Folder) Mapped() int { return f.mappings.count() }
+
+func (c *mappings) view(p Piece, path func() string, read func([]byte)) (err error) {
+	key, size := p.Key, p.Size
+	m := c.use(key)
 	if m == nil {
-		if m, err = f.mapObject(key, size); err != nil {
+		if m, err = mapObject(key, path(), size); err != nil {
 			return err
 		}
-		f.mappings.keep(key, m)
+		c.keep(key, m)
 	}
 	defer m.release()
 	if len(m.data) != size {
@@ -42,7 +58,7 @@ func (f *Folder) View(key Key, size int, read func([]byte)) (err error) {
 		switch r := recover().(type) {
 		case nil:
 		case interface{ Addr() uintptr }:
-			f.mappings.forget(key)
+			c.forget(key)
 			err = fmt.Errorf("%v %w: it was truncated, or the disk cannot read it", key, ErrDamaged)
 		default:
 			panic(r)
@@ -52,15 +68,14 @@ func (f *Folder) View(key Key, size int, read func([]byte)) (err error) {
 	return nil
 }
 
-// Mapped returns how many objects are kept mapped.
-func (f *Folder) Mapped() int {
-	f.mappings.mu.Lock()
-	defer f.mappings.mu.Unlock()
-	return len(f.mappings.kept)
+func (c *mappings) count() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.kept)
 }
 
-func (f *Folder) mapObject(key Key, size int) (*mapping, error) {
-	file, info, err := f.open(key)
+func mapObject(key Key, path string, size int) (*mapping, error) {
+	file, info, err := openObject(key, path)
 	if err != nil {
 		return nil, err
 	}
@@ -111,6 +126,8 @@ type mappings struct {
 	timer  *time.Timer // nil unless a recheck is due or running
 	closed bool
 }
+
+func newMappings() *mappings { return &mappings{limit: maxMappings, recheck: mappingRecheck} }
 
 // use returns the mapping of key, which the caller releases, or nil.
 func (c *mappings) use(key Key) *mapping {

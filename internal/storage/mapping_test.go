@@ -3,6 +3,7 @@
 package storage
 
 import (
+	"context"
 	"errors"
 	"os"
 	"strconv"
@@ -12,7 +13,7 @@ import (
 )
 
 func view(f *Folder, key Key, size int) (data string, err error) {
-	err = f.View(key, size, func(b []byte) { data = string(b) })
+	err = f.View(context.Background(), Piece{Key: key, Size: size}, func(b []byte) { data = string(b) })
 	return data, err
 }
 
@@ -39,7 +40,7 @@ func TestMappingsFollowOtherProcesses(t *testing.T) {
 		_, err := view(f, key, 3)
 		check(t, err)
 	}
-	check(t, open(t, f.root).Mend(t.Context(), replaced, writing("new")))
+	check(t, open(t, f.root).Mend(t.Context(), replaced, 3, writing("new")))
 	check(t, os.Remove(f.objectPath(deleted)))
 	for start := time.Now(); f.Mapped() > 0; time.Sleep(time.Millisecond) {
 		if time.Since(start) > 10*time.Second {
@@ -54,7 +55,7 @@ func TestMappingsFollowOtherProcesses(t *testing.T) {
 func TestAViewOutlivesEvictionDeletionAndClose(t *testing.T) {
 	f := open(t, t.TempDir())
 	f.mappings.limit = 3
-	check(t, f.View(put(t, f, "held"), 4, func(held []byte) {
+	check(t, f.View(t.Context(), Piece{Key: put(t, f, "held"), Size: 4}, func(held []byte) {
 		for i := range 10 {
 			_, err := view(f, put(t, f, strconv.Itoa(i)), 1)
 			check(t, err)
@@ -62,7 +63,7 @@ func TestAViewOutlivesEvictionDeletionAndClose(t *testing.T) {
 		if n := f.Mapped(); n != 3 {
 			t.Errorf("%d objects are mapped, want 3", n)
 		}
-		entries, err := f.List("c", nil)
+		entries, err := f.List(t.Context(), "c", nil)
 		check(t, err)
 		for _, entry := range entries {
 			_, err := f.Delete(t.Context(), entry)
@@ -81,7 +82,7 @@ func TestAViewOutlivesEvictionDeletionAndClose(t *testing.T) {
 func TestTruncationUnderAViewIsDamage(t *testing.T) {
 	f := open(t, t.TempDir())
 	key := put(t, f, strings.Repeat("x", 1<<18))
-	err := f.View(key, 1<<18, func(data []byte) {
+	err := f.View(t.Context(), Piece{Key: key, Size: 1 << 18}, func(data []byte) {
 		check(t, os.Truncate(f.objectPath(key), 0))
 		t.Errorf("read %q beyond the end of the file", data[len(data)-1])
 	})

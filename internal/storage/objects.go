@@ -2,33 +2,17 @@ package storage
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/sottodb/sotto/internal/durable"
 )
-
-// A Name is the SHA-256 of an object.
-type Name [sha256.Size]byte
-
-func (n Name) String() string { return hex.EncodeToString(n[:]) }
-
-// A Key locates an object.
-type Key struct {
-	Collection string
-	Name       Name
-}
-
-func (k Key) String() string {
-	return fmt.Sprintf("object %v of collection %s", k.Name, k.Collection)
-}
 
 func (f *Folder) objectsDir(collection string) string {
 	return filepath.Join(f.collectionDir(collection), "objects")
@@ -46,9 +30,8 @@ func (k Key) explain(err error) error {
 	return err
 }
 
-// Put stores what fill writes, unless fill fails. It does not check the name.
-// If the object exists, Put keeps it and succeeds.
-func (f *Folder) Put(ctx context.Context, key Key, fill func(io.Writer) error) error {
+// Put implements [Backend].
+func (f *Folder) Put(ctx context.Context, key Key, _ int64, fill func(io.Writer) error) error {
 	return f.writeObject(key, fill, func(file *durable.File) error {
 		for {
 			if err := file.Link(); !errors.Is(err, fs.ErrExist) {
@@ -64,8 +47,8 @@ func (f *Folder) Put(ctx context.Context, key Key, fill func(io.Writer) error) e
 	})
 }
 
-// Mend is like Put, but replaces an object that exists.
-func (f *Folder) Mend(ctx context.Context, key Key, fill func(io.Writer) error) error {
+// Mend implements [Backend].
+func (f *Folder) Mend(ctx context.Context, key Key, _ int64, fill func(io.Writer) error) error {
 	return f.writeObject(key, fill, func(file *durable.File) error {
 		return f.locked(ctx, key.Collection, func() error {
 			f.mappings.forget(key)
@@ -89,23 +72,22 @@ func (f *Folder) writeObject(key Key, fill func(io.Writer) error, publish func(*
 	return publish(file)
 }
 
-// An Object reads any range of a stored object.
-type Object struct {
-	*io.SectionReader
-	io.Closer
-}
-
-// Get opens an object. The caller closes it.
-func (f *Folder) Get(key Key) (Object, error) {
-	file, info, err := f.open(key)
+// Get implements [Backend].
+func (f *Folder) Get(_ context.Context, key Key, part Range) (Object, error) {
+	file, info, err := openObject(key, f.objectPath(key))
 	if err != nil {
 		return Object{}, err
 	}
-	return Object{io.NewSectionReader(file, 0, info.Size()), file}, nil
+	length, err := part.In(key, info.Size())
+	if err != nil {
+		file.Close()
+		return Object{}, err
+	}
+	return Object{io.NewSectionReader(file, int64(part.Offset), length), file, length}, nil
 }
 
-func (f *Folder) open(key Key) (*os.File, fs.FileInfo, error) {
-	file, err := os.Open(f.objectPath(key))
+func openObject(key Key, path string) (*os.File, fs.FileInfo, error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, nil, key.explain(err)
 	}
@@ -117,23 +99,8 @@ func (f *Folder) open(key Key) (*os.File, fs.FileInfo, error) {
 	return file, info, nil
 }
 
-// CopyTo writes an object to w, and then fails if it did not hash to its name.
-func (f *Folder) CopyTo(w io.Writer, key Key) (int64, error) {
-	object, err := f.Get(key)
-	if err != nil {
-		return 0, err
-	}
-	defer object.Close()
-	hash := sha256.New()
-	n, err := io.Copy(io.MultiWriter(w, hash), object)
-	if err == nil && Name(hash.Sum(nil)) != key.Name {
-		err = fmt.Errorf("%v %w: it does not hash to its name", key, ErrDamaged)
-	}
-	return n, err
-}
-
-// Size returns the length of an object.
-func (f *Folder) Size(key Key) (int64, error) {
+// Size implements [Backend].
+func (f *Folder) Size(_ context.Context, key Key) (int64, error) {
 	info, err := os.Stat(f.objectPath(key))
 	if err != nil {
 		return 0, key.explain(err)
@@ -141,35 +108,30 @@ func (f *Folder) Size(key Key) (int64, error) {
 	return info.Size(), nil
 }
 
-// An Entry is an object as List saw it.
-type Entry struct {
-	Key
-	modified time.Time
-}
+func stamp(info fs.FileInfo) string { return strconv.FormatInt(info.ModTime().UnixNano(), 36) }
 
-// List returns the objects of a collection, apart from those in except.
-func (f *Folder) List(collection string, except map[Name]bool) ([]Entry, error) {
+// List implements [Backend].
+func (f *Folder) List(_ context.Context, collection string, except map[Name]bool) ([]Entry, error) {
 	files, err := readDir(f.objectsDir(collection))
 	var entries []Entry
 	for _, file := range files {
-		name, err := hex.DecodeString(file.Name())
-		if err != nil || len(name) != sha256.Size || except[Name(name)] {
+		name, ok := ParseName(file.Name())
+		if !ok || except[name] {
 			continue
 		}
 		if info, err := file.Info(); err == nil {
-			entries = append(entries, Entry{Key{collection, Name(name)}, info.ModTime()})
+			entries = append(entries, Entry{Key{collection, name}, stamp(info)})
 		}
 	}
 	return entries, err
 }
 
-// Delete removes an object and reports true, unless it was put again, mended or
-// revived since it was listed: someone then has a new use for it.
+// Delete implements [Backend].
 func (f *Folder) Delete(ctx context.Context, entry Entry) (deleted bool, err error) {
 	path := f.objectPath(entry.Key)
 	err = f.locked(ctx, entry.Collection, func() error {
 		info, err := os.Lstat(path)
-		if err != nil || !info.ModTime().Equal(entry.modified) {
+		if err != nil || stamp(info) != entry.Stamp {
 			return err
 		}
 		f.mappings.forget(entry.Key)
@@ -183,7 +145,7 @@ func (f *Folder) Delete(ctx context.Context, entry Entry) (deleted bool, err err
 	return deleted, err
 }
 
-// Revive shields an object from a Delete based on an earlier List.
+// Revive implements [Backend].
 func (f *Folder) Revive(ctx context.Context, key Key) error {
 	const coarsestClock = 2 * time.Second // FAT's
 	path := f.objectPath(key)

@@ -15,7 +15,7 @@ func (f *Folder) AdminToken(fresh []byte) (contents []byte, path string, err err
 	if contents, err = os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) {
 		return contents, path, err
 	}
-	if err := f.Init(); err != nil {
+	if err := f.init(); err != nil {
 		return nil, path, err
 	}
 	if err := durable.WriteNewFile(path, fresh); err != nil && !errors.Is(err, fs.ErrExist) {

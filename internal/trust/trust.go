@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -43,6 +44,8 @@ type Memory struct {
 	State
 	// Gone holds the ids of collections that had this name before.
 	Gone []string `json:"gone,omitempty"`
+	// Written orders the copies. It is the time, or just after the copy that this replaced.
+	Written int64 `json:"written,omitempty"`
 }
 
 // Check refuses seen unless it continues the remembered state. History holds
@@ -75,27 +78,34 @@ func (m Memory) Check(seen State, history [][]byte) error {
 	return nil
 }
 
-// A File holds one Memory, for any number of processes.
-type File string
+// Files hold one Memory, for any number of processes. There is a copy for each address
+// of the store, in one folder, so that a change in their list forgets nothing.
+type Files []string
 
-// Read returns the memory, which is empty at first.
-func (f File) Read() (m Memory, err error) {
-	data, err := os.ReadFile(string(f))
-	if errors.Is(err, fs.ErrNotExist) {
-		return m, nil
-	} else if err != nil {
-		return m, err
+// Read returns the latest copy. The memory is empty at first.
+func (f Files) Read() (latest Memory, err error) {
+	for _, path := range f {
+		var m Memory
+		data, err := os.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return m, err
+		}
+		if err := json.Unmarshal(data, &m); err != nil {
+			return m, fmt.Errorf("the state file %s is damaged, and deleting it trusts the store anew: %w", path, err)
+		}
+		if m.Written >= latest.Written {
+			latest = m
+		}
 	}
-	if err := json.Unmarshal(data, &m); err != nil {
-		return m, fmt.Errorf("the state file %s is damaged, and deleting it trusts the store anew: %w", f, err)
-	}
-	return m, nil
+	return latest, nil
 }
 
 // Advance remembers a state that passed Check, unless a later one is known by now.
 // It checks again, since a store can delay one call until another has taught the
 // memory something that contradicts it.
-func (f File) Advance(seen State, history [][]byte) error {
+func (f Files) Advance(seen State, history [][]byte) error {
 	return f.update(func(m *Memory) (bool, error) {
 		if slices.Contains(m.Gone, seen.ID) || seen.precedes(m.State) {
 			return false, nil
@@ -110,7 +120,7 @@ func (f File) Advance(seen State, history [][]byte) error {
 }
 
 // Replace remembers a state whatever came before, and that any other collection is gone.
-func (f File) Replace(seen State) error {
+func (f Files) Replace(seen State) error {
 	return f.update(func(m *Memory) (bool, error) {
 		if m.ID != "" {
 			m.Gone = append(m.Gone, m.ID)
@@ -120,8 +130,8 @@ func (f File) Replace(seen State) error {
 	})
 }
 
-func (f File) update(change func(*Memory) (changed bool, err error)) error {
-	folder := filepath.Dir(string(f))
+func (f Files) update(change func(*Memory) (changed bool, err error)) error {
+	folder := filepath.Dir(f[0])
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return fmt.Errorf("make the state folder: %w", err)
 	}
@@ -137,9 +147,13 @@ func (f File) update(change func(*Memory) (changed bool, err error)) error {
 	if changed, err := change(&m); !changed {
 		return err
 	}
+	m.Written = max(m.Written+1, time.Now().UnixMicro())
 	data, err := json.Marshal(m)
 	if err != nil {
 		return err
 	}
-	return durable.WriteFile(string(f), data)
+	for _, path := range f {
+		err = errors.Join(err, durable.WriteFile(path, data))
+	}
+	return err
 }

@@ -35,18 +35,18 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func newFile(t *testing.T) File { return File(filepath.Join(t.TempDir(), "state", "c.json")) }
+func newFile(t *testing.T) Files { return Files{filepath.Join(t.TempDir(), "state", "c.json")} }
 
-func expectMemory(t *testing.T, f File, want State, gone ...string) {
+func expectMemory(t *testing.T, f Files, want State, gone ...string) {
 	t.Helper()
 	got, err := f.Read()
-	if check(t, err); !reflect.DeepEqual(got, Memory{want, gone}) {
-		t.Errorf("remembers %+v, want %+v", got, Memory{want, gone})
+	if check(t, err); !reflect.DeepEqual(got.State, want) || !reflect.DeepEqual(got.Gone, gone) {
+		t.Errorf("remembers %+v, want %+v and %q gone", got, want, gone)
 	}
 }
 
 func TestCheck(t *testing.T) {
-	known := Memory{at(5), []string{"dropped"}}
+	known := Memory{State: at(5), Gone: []string{"dropped"}}
 	for name, c := range map[string]struct {
 		seen    State
 		history string
@@ -139,12 +139,25 @@ func TestReplace(t *testing.T) {
 
 func TestStoredForm(t *testing.T) {
 	const stored = `{"id":"id","owner":"owner","epoch":2,"key":"a2V5IDI=","version":5,"digest":"NQ==","gone":["dropped"]}`
-	f := File(filepath.Join(t.TempDir(), "c.json"))
-	check(t, os.WriteFile(string(f), []byte(stored), 0o600))
+	f := Files{filepath.Join(t.TempDir(), "c.json")}
+	check(t, os.WriteFile(f[0], []byte(stored), 0o600))
 	expectMemory(t, f, at(5), "dropped")
 
-	check(t, os.WriteFile(string(f), []byte(stored[:20]), 0o600))
+	check(t, os.WriteFile(f[0], []byte(stored[:20]), 0o600))
 	if _, err := f.Read(); err == nil || f.Advance(at(1), nil) == nil {
 		t.Error("a damaged file was taken for an empty memory")
 	}
+}
+
+func TestAChangeOfAddressesForgetsNothing(t *testing.T) {
+	dir := t.TempDir()
+	a, b, c := filepath.Join(dir, "a"), filepath.Join(dir, "b"), filepath.Join(dir, "c")
+	check(t, Files{a, b}.Replace(at(5)))
+	check(t, Files{b, c}.Replace(at(7)))
+	for _, f := range []Files{{c}, {a, c}, {c, a}, {a, b}} {
+		expectMemory(t, f, at(7))
+	}
+	// An accepted restore is the latest word, though its version is lower.
+	check(t, Files{a}.Replace(at(2)))
+	expectMemory(t, Files{a, b, c}, at(2))
 }

@@ -30,8 +30,8 @@ const (
 	MaxScanQueries = 64
 	// MaxScanQueryBytes bounds their total size.
 	MaxScanQueryBytes = 32 << 20
-	// MaxScanBlocks bounds the blocks of one scan.
-	MaxScanBlocks = 1 << 17
+	// MaxScanBlocks bounds the blocks of one scan, and so a collection to about a billion vectors.
+	MaxScanBlocks = 1 << 19
 	// MaxVerifyObjects bounds the objects of one Verify.
 	MaxVerifyObjects = 256
 	// MaxParcelBytes leaves room for one person's templates, wrapped to every recipient.

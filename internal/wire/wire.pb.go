@@ -836,8 +836,10 @@ func (x *CommitResponse) GetSwapped() bool {
 }
 
 type DropRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Collection    string                 `protobuf:"bytes,1,opt,name=collection,proto3" json:"collection,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Collection string                 `protobuf:"bytes,1,opt,name=collection,proto3" json:"collection,omitempty"`
+	// If given, a request that arrives after this lease has ended drops nothing.
+	Lease         []byte `protobuf:"bytes,2,opt,name=lease,proto3" json:"lease,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -877,6 +879,13 @@ func (x *DropRequest) GetCollection() string {
 		return x.Collection
 	}
 	return ""
+}
+
+func (x *DropRequest) GetLease() []byte {
+	if x != nil {
+		return x.Lease
+	}
+	return nil
 }
 
 type DropResponse struct {
@@ -1743,11 +1752,12 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\bprevious\x18\x03 \x01(\fR\bprevious\x12\x12\n" +
 	"\x04head\x18\x04 \x01(\fR\x04head\"*\n" +
 	"\x0eCommitResponse\x12\x18\n" +
-	"\aswapped\x18\x01 \x01(\bR\aswapped\"-\n" +
+	"\aswapped\x18\x01 \x01(\bR\aswapped\"C\n" +
 	"\vDropRequest\x12\x1e\n" +
 	"\n" +
 	"collection\x18\x01 \x01(\tR\n" +
-	"collection\"\x0e\n" +
+	"collection\x12\x14\n" +
+	"\x05lease\x18\x02 \x01(\fR\x05lease\"\x0e\n" +
 	"\fDropResponse\"}\n" +
 	"\vScanRequest\x12\x1e\n" +
 	"\n" +

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package localcluster
+
+import "syscall"
+
+func tiedToParent() *syscall.SysProcAttr { return nil }
