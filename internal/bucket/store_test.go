@@ -45,7 +45,7 @@ func TestRangesAreThoseOfAFolder(t *testing.T) {
 			return fmt.Sprint("damaged ", errors.Is(err, storage.ErrDamaged), ", missing ", errors.Is(err, storage.ErrNotFound))
 		}
 		defer object.Close()
-		return fmt.Sprint(object.Length, must(from.Size(t.Context(), keyOf(data))), must(io.ReadAll(object)))
+		return fmt.Sprintf("%d of %d: %s", object.Length, must(from.Size(t.Context(), keyOf(data))), must(io.ReadAll(object)))
 	}
 	edges := []uint64{0, 3, 10, 11, 26, 1 << 63}
 	for _, data := range []string{"", "0123456789", "missing"} {
