@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,34 +13,18 @@ import (
 	"github.com/sottodb/sotto/internal/input"
 	"github.com/sottodb/sotto/internal/link"
 	"github.com/sottodb/sotto/internal/metric"
+	"github.com/sottodb/sotto/internal/testkit"
 )
-
-func need[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got %v, want an error with %q", err, text)
-	}
-}
 
 // indexed returns a collection whose records are all in the server's index.
 func indexed(t *testing.T, settings sotto.Settings, records []sotto.Record) *sotto.Collection {
-	db := need(sotto.Open(filepath.Join(t.TempDir(), "store"), need(sotto.NewKey())(t), &sotto.Options{StateDir: t.TempDir()}))(t)
-	t.Cleanup(func() { need(0, db.Close())(t) })
+	db := testkit.Need(sotto.Open(filepath.Join(t.TempDir(), "store"), testkit.Need(sotto.NewKey())(t), &sotto.Options{StateDir: t.TempDir()}))(t)
+	t.Cleanup(func() { testkit.Need(0, db.Close())(t) })
 	c := db.Collection("gallery")
-	need(0, c.Create(t.Context(), settings))(t)
-	need(c.Add(t.Context(), records...))(t)
-	need(0, c.Compact(t.Context()))(t)
-	if info := need(c.Info(t.Context()))(t); info.Indexed != len(records) {
+	testkit.Need(0, c.Create(t.Context(), settings))(t)
+	testkit.Need(c.Add(t.Context(), records...))(t)
+	testkit.Need(0, c.Compact(t.Context()))(t)
+	if info := testkit.Need(c.Info(t.Context()))(t); info.Indexed != len(records) {
 		t.Fatalf("%d of %d records are indexed", info.Indexed, len(records))
 	}
 	return c
@@ -79,10 +62,10 @@ func TestDecisions(t *testing.T) {
 		if _, err := New(ctx, c, Options{}); !errors.Is(err, ErrUncalibrated) {
 			t.Errorf("with no threshold: %v", err)
 		}
-		matcher := need(New(ctx, c, Options{Threshold: &threshold}))(t)
+		matcher := testkit.Need(New(ctx, c, Options{Threshold: &threshold}))(t)
 		second, seven := []float32{0, 2, 0.1}, []float32{0, 0, 2}
 		brief := func(decisions []Decision, err error) (text string) {
-			for _, d := range need(decisions, err)(t) {
+			for _, d := range testkit.Need(decisions, err)(t) {
 				text += fmt.Sprintf("%v %q %q; ", d.Match, d.Label, d.Nearest)
 			}
 			return text
@@ -95,7 +78,7 @@ func TestDecisions(t *testing.T) {
 		if got, want := brief(matcher.Identify(ctx, second, seven, []float32{-3, -2, 1})), `true "a" "a"; true "7" "7"; false "" "7"; `; got != want {
 			t.Errorf("%s: identified %s", m, got)
 		}
-		matcher = need(New(ctx, c, Options{Threshold: &threshold, Where: sotto.Filter{"label": sotto.Filter{"$ne": "a"}}}))(t)
+		matcher = testkit.Need(New(ctx, c, Options{Threshold: &threshold, Where: sotto.Filter{"label": sotto.Filter{"$ne": "a"}}}))(t)
 		if got := brief(matcher.Verify(ctx, Claim{"a", second})); got != `false "" ""; ` {
 			t.Errorf("%s: with a filter, verified %s", m, got)
 		}
@@ -104,11 +87,11 @@ func TestDecisions(t *testing.T) {
 
 func TestClaimsLookAlike(t *testing.T) {
 	records := crowd(40, 0)
-	matcher, first := need(New(t.Context(), indexed(t, sotto.Settings{}, records), Options{Threshold: new(0.5)}))(t), ""
-	need(matcher.Identify(t.Context(), records[0].Vector))(t) // which syncs the tag
+	matcher, first := testkit.Need(New(t.Context(), indexed(t, sotto.Settings{}, records), Options{Threshold: new(0.5)}))(t), ""
+	testkit.Need(matcher.Identify(t.Context(), records[0].Vector))(t) // which syncs the tag
 	for _, label := range []string{"p0", "p3", "nobody at all"} {
 		ctx, watch := link.NewWatch(t.Context())
-		need(matcher.Verify(ctx, Claim{label, records[0].Vector}))(t)
+		testkit.Need(matcher.Verify(ctx, Claim{label, records[0].Vector}))(t)
 		seen := ""
 		for _, call := range watch.Calls(ctx) {
 			seen += fmt.Sprintln(call.Method, call.Up.Bytes, call.Down.Bytes)
@@ -149,9 +132,9 @@ func TestCalibrationAgreesWithItsPlainTwin(t *testing.T) {
 	for m, origin := range map[sotto.Metric]float32{sotto.Cosine: 0, sotto.L2: 1e4} {
 		ctx, records := t.Context(), crowd(120, origin)
 		c := indexed(t, sotto.Settings{Metric: m}, records)
-		r := need(Calibrate(ctx, c, 0.002))(t)
+		r := testkit.Need(Calibrate(ctx, c, 0.002))(t)
 		for _, p := range []Point{r.Point, r.Curve[0], r.Curve[len(r.Curve)-1]} {
-			matches, nonMatches := plainRates(records, need(metric.Parse(string(m)))(t), p.Threshold)
+			matches, nonMatches := plainRates(records, testkit.Need(metric.Parse(string(m)))(t), p.Threshold)
 			if math.Abs(matches-p.FalseMatchRate) > 6e-5 || math.Abs(nonMatches-*p.FalseNonMatchRate) > 0.008 {
 				t.Errorf("%s at %v: got %v and %v, want %v and %v", m, p.Threshold, p.FalseMatchRate, *p.FalseNonMatchRate, matches, nonMatches)
 			}
@@ -160,8 +143,8 @@ func TestCalibrationAgreesWithItsPlainTwin(t *testing.T) {
 			t.Errorf("%s: got %+v", m, r)
 		}
 		_, err := Calibrate(ctx, c, 0.0004)
-		wantError(t, err, "takes 123 labelled people to measure, and the gallery's 120 support 0.00042")
-		if got := need(New(ctx, c, Options{}))(t).Threshold(); got != r.Threshold {
+		testkit.WantError(t, err, "takes 123 labelled people to measure, and the gallery's 120 support 0.00042")
+		if got := testkit.Need(New(ctx, c, Options{}))(t).Threshold(); got != r.Threshold {
 			t.Errorf("the stored threshold is %v, want %v", got, r.Threshold)
 		}
 	}
@@ -179,12 +162,12 @@ func TestGalleriesThatAreRefused(t *testing.T) {
 		"the gallery has 0":   indexed(t, sotto.Settings{}, nil),
 	} {
 		_, err := Calibrate(t.Context(), c, 0.1)
-		wantError(t, err, want)
+		testkit.WantError(t, err, want)
 	}
 }
 
 func TestALargeGalleryIsSampledByPerson(t *testing.T) {
-	s := need(drawSample(func(yield func(sotto.Record, error) bool) {
+	s := testkit.Need(drawSample(func(yield func(sotto.Record, error) bool) {
 		for i := range 90_000 {
 			yield(template(fmt.Sprint(i%30_000), 1), nil)
 		}
@@ -195,15 +178,12 @@ func TestALargeGalleryIsSampledByPerson(t *testing.T) {
 }
 
 func TestLFW(t *testing.T) {
-	const folder = "../../shared/data/lfw-facenet/"
-	if _, err := os.Stat(folder); err != nil {
-		t.Skip("needs the test set lfw-facenet in ../shared/data")
-	}
+	folder := testkit.Data(t, "lfw-facenet") + "/"
 	var gallery []sotto.Record
 	var probes [][]float32
 	var own, others []Claim
-	for row, err := range need(input.Open([]string{folder + "embeddings.fvecs"}, input.Options{Labels: folder + "labels.txt"}))(t).Rows() {
-		r := template(need(row, err)(t).Metadata[sotto.LabelField], append([]float32(nil), row.Vector...)...)
+	for row, err := range testkit.Need(input.Open([]string{folder + "embeddings.fvecs"}, input.Options{Labels: folder + "labels.txt"}))(t).Rows() {
+		r := template(testkit.Need(row, err)(t).Metadata[sotto.LabelField], append([]float32(nil), row.Vector...)...)
 		if (len(gallery)+len(probes))%5 != 0 {
 			gallery = append(gallery, r)
 			continue
@@ -214,8 +194,8 @@ func TestLFW(t *testing.T) {
 		others = append(others, Claim{own[(i+100)%len(own)].Label, claim.Probe})
 	}
 	ctx, c := t.Context(), indexed(t, sotto.Settings{}, gallery)
-	need(Calibrate(ctx, c, 0.01))(t)
-	matcher := need(New(ctx, c, Options{}))(t)
+	testkit.Need(Calibrate(ctx, c, 0.01))(t)
+	matcher := testkit.Need(New(ctx, c, Options{}))(t)
 	count := func(decisions []Decision, right func(int, Decision) bool) (n int) {
 		for i, d := range decisions {
 			if right(i, d) {
@@ -224,12 +204,12 @@ func TestLFW(t *testing.T) {
 		}
 		return n
 	}
-	if right := count(need(matcher.Identify(ctx, probes...))(t), func(i int, d Decision) bool { return d.Label == own[i].Label }); right != 584 {
+	if right := count(testkit.Need(matcher.Identify(ctx, probes...))(t), func(i int, d Decision) bool { return d.Label == own[i].Label }); right != 584 {
 		t.Errorf("%d of %d were identified, want 584", right, len(probes))
 	}
 	// The probes had no part in the calibration. Of 585, about 6 impostors should pass.
 	passes := func(_ int, d Decision) bool { return d.Match }
-	if genuine, impostors := count(need(matcher.Verify(ctx, own...))(t), passes), count(need(matcher.Verify(ctx, others...))(t), passes); genuine < 582 || impostors > 14 {
+	if genuine, impostors := count(testkit.Need(matcher.Verify(ctx, own...))(t), passes), count(testkit.Need(matcher.Verify(ctx, others...))(t), passes); genuine < 582 || impostors > 14 {
 		t.Errorf("%d true and %d false claims passed", genuine, impostors)
 	}
 }
@@ -241,10 +221,10 @@ func TestFarTemplatesLetNoStrangerIn(t *testing.T) {
 		records = append(records, template("far", 1e6, -1e6, 1e6, 1e6, 1e6, -1e6, 1e6, 1e6))
 	}
 	ctx, c := t.Context(), indexed(t, sotto.Settings{Metric: sotto.L2}, records)
-	if blurred := need(c.Search(ctx, sotto.Query{Vector: stranger, K: 1}))(t)[0]; blurred.Score > 1 {
+	if blurred := testkit.Need(c.Search(ctx, sotto.Query{Vector: stranger, K: 1}))(t)[0]; blurred.Score > 1 {
 		t.Fatalf("the far templates blur nothing: the distance is %v", blurred.Score)
 	}
-	if d := need(need(New(ctx, c, Options{Threshold: new(1.0)}))(t).Identify(ctx, stranger))(t)[0]; d.Match {
+	if d := testkit.Need(testkit.Need(New(ctx, c, Options{Threshold: new(1.0)}))(t).Identify(ctx, stranger))(t)[0]; d.Match {
 		t.Errorf("got %+v", d)
 	}
 }

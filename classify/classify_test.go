@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +15,7 @@ import (
 	"github.com/sottodb/sotto/internal/model"
 	"github.com/sottodb/sotto/internal/model/modeltest"
 	"github.com/sottodb/sotto/internal/table"
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 func plainClasses(f *model.File, rows []Row) (classes []string) {
@@ -28,8 +28,8 @@ func plainClasses(f *model.File, rows []Row) (classes []string) {
 // expectPlain holds both the owner's and a client's classes to those of float64.
 func expectPlain(t *testing.T, f *model.File, o ServiceOptions, rows []Row) *Client {
 	t.Helper()
-	file, want := must(f.Encode()), plainClasses(f, rows)
-	if got := must(must(Parse(file)).Predict(rows...)); !slices.Equal(got, want) {
+	file, want := testkit.Must(f.Encode()), plainClasses(f, rows)
+	if got := testkit.Must(testkit.Must(Parse(file)).Predict(rows...)); !slices.Equal(got, want) {
 		t.Fatalf("in the clear, got %v, want %v", got, want)
 	}
 	c := dial(t, serve(t, file, o), Options{})
@@ -57,12 +57,11 @@ func TestThePapersSchemesGiveTheSameClasses(t *testing.T) {
 }
 
 func TestTheSetsOfBost(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs time")
+	}
 	for _, set := range []string{"breast-cancer-original", "breast-cancer-diagnostic", "credit-approval", "nursery", "audiology"} {
-		path := fmt.Sprintf("../../shared/data/%s/%[1]s.csv", set)
-		if _, err := os.Stat(path); err != nil || testing.Short() {
-			t.Skip("needs the test sets in ../shared/data, and time")
-		}
-		data := must(input.OpenTable(path, nil))
+		data := testkit.Must(input.OpenTable(testkit.Data(t, set, set+".csv"), nil))
 		defer data.Close()
 		schema, _, err := table.Fit(t.Context(), table.Options{Label: data.Columns()[len(data.Columns())-1]}, data)
 		if err != nil {
@@ -71,7 +70,7 @@ func TestTheSetsOfBost(t *testing.T) {
 		var train []table.Values
 		var test []Row
 		for row, err := range (&table.Encoder{Schema: schema, NeedLabel: true}).Values(data) {
-			if row = must(row, err); (len(train)+len(test))%5 == 0 {
+			if row = testkit.Must(row, err); (len(train)+len(test))%5 == 0 {
 				test = append(test, row.Cells)
 			} else {
 				train = append(train, row)
@@ -79,7 +78,7 @@ func TestTheSetsOfBost(t *testing.T) {
 		}
 		for _, kind := range kinds {
 			t.Run(set+"/"+string(kind), func(t *testing.T) {
-				expectPlain(t, must(learn.Train(t.Context(), schema, train, learn.Options{Kind: kind, Trees: 2})), ServiceOptions{}, test)
+				expectPlain(t, testkit.Must(learn.Train(t.Context(), schema, train, learn.Options{Kind: kind, Trees: 2})), ServiceOptions{}, test)
 			})
 		}
 	}
@@ -144,7 +143,7 @@ func TestBadRowsAreRefusedBeforeAnythingIsSent(t *testing.T) {
 	m := maker{rand.New(rand.NewPCG(1, 1)), 2, 2, 2, 0, 0}
 	f := m.model(model.Linear)
 	f.Strict = []string{"x1", "x3"}
-	file := must(f.Encode())
+	file := testkit.Must(f.Encode())
 	c := dial(t, serve(t, file, ServiceOptions{}), Options{})
 	for want, row := range map[string]Row{
 		"has 3 values":               {0, 0, 0},
@@ -158,7 +157,7 @@ func TestBadRowsAreRefusedBeforeAnythingIsSent(t *testing.T) {
 		"trained on":                 {0, 0, 0, -1},
 	} {
 		_, private := c.Classify(t.Context(), Row{0, 0, 0, 0}, row)
-		_, open := must(Parse(file)).Predict(row)
+		_, open := testkit.Must(Parse(file)).Predict(row)
 		if !strings.Contains(fmt.Sprint(private), want) || !strings.Contains(fmt.Sprint(open), want) {
 			t.Errorf("%v gave %v and %v, want %q", row, private, open, want)
 		}
@@ -181,8 +180,8 @@ func TestModelsBeyondFixedPointAreRefused(t *testing.T) {
 		linear, forest := m.model(model.Linear), m.model(model.Forest)
 		linear.Weights[0][0] = 1
 		spoil(linear, forest)
-		_, first := Parse(must(linear.Encode()))
-		_, second := Parse(must(forest.Encode()))
+		_, first := Parse(testkit.Must(linear.Encode()))
+		_, second := Parse(testkit.Must(forest.Encode()))
 		if !strings.Contains(fmt.Sprint(first, second), want) {
 			t.Errorf("got %v and %v, want %q", first, second, want)
 		}
@@ -215,7 +214,7 @@ func TestTiesThatRoundingWouldBreakGoToTheFirstClass(t *testing.T) {
 			f.Trees[tree][0].Scores = []float64{0, float64(a) / 6, float64(b) / 6}
 			f.Trees[tree+1][0].Scores = []float64{-1, float64(total-a) / 6, float64(total-b) / 6}
 		}
-		if got := must(must(Parse(must(f.Encode()))).Predict(Row{0, 0})); got[0] != "c1" {
+		if got := testkit.Must(testkit.Must(Parse(testkit.Must(f.Encode()))).Predict(Row{0, 0})); got[0] != "c1" {
 			t.Fatalf("%v gave %s", f.Trees, got[0])
 		}
 	}
@@ -251,7 +250,7 @@ func TestTrafficTellsNothingOfRowsOrWeights(t *testing.T) {
 func TestOneClientServesManyGoroutinesAndBatches(t *testing.T) {
 	m := maker{rand.New(rand.NewPCG(4, 4)), 1, 1, 3, 0, 0}
 	f := m.model(model.Linear)
-	c := dial(t, serve(t, must(f.Encode()), ServiceOptions{}), Options{})
+	c := dial(t, serve(t, testkit.Must(f.Encode()), ServiceOptions{}), Options{})
 	// These want more sessions than the server gives the token.
 	many := m.rows(12*c.terms.batchRows(c.circuit) + 1)
 	expectClasses(t, c, many, plainClasses(f, many))
@@ -273,9 +272,9 @@ func BenchmarkClassify(b *testing.B) {
 	for _, kind := range kinds {
 		b.Run(string(kind), func(b *testing.B) {
 			m := maker{rand.New(rand.NewPCG(1, 1)), 30, 2, 3, 16, 7}
-			c, rows := dial(b, serve(b, must(m.model(kind).Encode()), ServiceOptions{Quota: 1 << 30}), Options{}), m.rows(64)
+			c, rows := dial(b, serve(b, testkit.Must(m.model(kind).Encode()), ServiceOptions{Quota: 1 << 30}), Options{}), m.rows(64)
 			for b.Loop() {
-				must(c.Classify(b.Context(), rows...))
+				testkit.Must(c.Classify(b.Context(), rows...))
 			}
 		})
 	}

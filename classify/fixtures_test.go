@@ -11,6 +11,7 @@ import (
 
 	"github.com/sottodb/sotto/internal/model"
 	"github.com/sottodb/sotto/internal/table"
+	"github.com/sottodb/sotto/internal/testkit"
 	"github.com/sottodb/sotto/server"
 )
 
@@ -18,22 +19,15 @@ const testToken = "a-token-for-the-tests-alone"
 
 var kinds = []model.Kind{model.Linear, model.Bayes, model.Tree, model.Forest}
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // serve returns the URL of a server for a file.
 func serve(t testing.TB, file []byte, o ServiceOptions) string {
-	return serveService(t, must(NewService(file, o)))
+	return serveService(t, testkit.Must(NewService(file, o)))
 }
 
 // serveService gives the token two sessions at once.
 func serveService(t testing.TB, service server.Service) string {
 	config := server.Config{Token: testToken, MaxScans: 4}
-	store, listener := must(server.Open(t.TempDir())), must(net.Listen("tcp", "127.0.0.1:0"))
+	store, listener := testkit.Must(server.Open(t.TempDir())), testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
 	ctx, stop := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() { done <- store.ServeSessions(ctx, listener, config, service) }()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sottodb/sotto/internal/model"
 	"github.com/sottodb/sotto/internal/model/modeltest"
+	"github.com/sottodb/sotto/internal/testkit"
 	"github.com/sottodb/sotto/verify"
 )
 
@@ -19,7 +20,7 @@ func TestClassifiersShowOnlyTheClass(t *testing.T) {
 			models := map[*model.File]*Model{}
 			for range 6 {
 				f := m.model(kind)
-				files, models[f] = append(files, f), must(Parse(must(f.Encode())))
+				files, models[f] = append(files, f), testkit.Must(Parse(testkit.Must(f.Encode())))
 			}
 			c := &Client{terms: models[files[0]].terms}
 			if err := c.build(t.Context(), Options{}); err != nil {
@@ -30,10 +31,10 @@ func TestClassifiersShowOnlyTheClass(t *testing.T) {
 					return verify.Outcome{Client: modeltest.Predict(f, row), Owner: []int(nil)}
 				},
 				Client: func(e *verify.Env, row Row) any {
-					return c.terms.labels(must(c.circuit.classify(e.Party, []Row{row})))[0]
+					return c.terms.labels(testkit.Must(c.circuit.classify(e.Party, []Row{row})))[0]
 				},
 				Owner: func(e *verify.Env, f *model.File) any {
-					return must(models[f].circuit.classify(e.Party, make([]Row, 1)))
+					return testkit.Must(models[f].circuit.classify(e.Party, make([]Row, 1)))
 				},
 			}.Check(m.rows(6), files, verify.Bounds{Samples: 2})
 			if err != nil || report.Pairs < 40 {

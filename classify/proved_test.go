@@ -9,6 +9,7 @@ import (
 
 	"github.com/sottodb/sotto/internal/model"
 	"github.com/sottodb/sotto/internal/table"
+	"github.com/sottodb/sotto/internal/testkit"
 	"github.com/sottodb/sotto/verify/proofs/vectors"
 )
 
@@ -78,6 +79,6 @@ func TestTheProvedModelGivesTheSameTablesAndClasses(t *testing.T) {
 			}
 			rows, classes = append(rows, row), append(classes, f.Classes[r.Class])
 		}
-		expectClasses(t, dial(t, serve(t, must(f.Encode()), ServiceOptions{}), Options{}), rows, classes)
+		expectClasses(t, dial(t, serve(t, testkit.Must(f.Encode()), ServiceOptions{}), Options{}), rows, classes)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"connectrpc.com/connect/v2"
 
 	"github.com/sottodb/sotto/internal/model"
+	"github.com/sottodb/sotto/internal/testkit"
 	"github.com/sottodb/sotto/mpc"
 	"github.com/sottodb/sotto/server"
 )
@@ -24,23 +25,23 @@ func small() maker { return maker{rand.New(rand.NewPCG(6, 6)), 1, 1, 3, 2, 2} }
 
 func TestTheQuotaCountsRows(t *testing.T) {
 	m := small()
-	url := serve(t, must(m.model(model.Linear).Encode()), ServiceOptions{Quota: 10})
+	url := serve(t, testkit.Must(m.model(model.Linear).Encode()), ServiceOptions{Quota: 10})
 	c := dial(t, url, Options{})
-	must(c.Classify(t.Context(), m.rows(7)...))
+	testkit.Must(c.Classify(t.Context(), m.rows(7)...))
 	if _, err := c.Classify(t.Context(), m.rows(4)...); connect.CodeOf(err) != connect.CodeResourceExhausted {
 		t.Errorf("rows over the quota gave %v", err)
 	}
 	if left := dial(t, url, Options{}).Left(); left != 3 {
 		t.Errorf("%d rows are left, want 3", left)
 	}
-	must(c.Classify(t.Context(), m.rows(3)...))
+	testkit.Must(c.Classify(t.Context(), m.rows(3)...))
 	if _, err := Dial(t.Context(), url, Options{Token: "another"}); connect.CodeOf(err) != connect.CodeUnauthenticated {
 		t.Errorf("a wrong token gave %v", err)
 	}
 }
 
 func TestTheOwnerRefusesMalformedRequests(t *testing.T) {
-	c := dial(t, serve(t, must(small().model(model.Linear).Encode()), ServiceOptions{}), Options{})
+	c := dial(t, serve(t, testkit.Must(small().model(model.Linear).Encode()), ServiceOptions{}), Options{})
 	start := append([]byte{begin}, c.digest...)
 	send := func(message []byte) func(io.ReadWriter) {
 		return func(channel io.ReadWriter) { _, _ = channel.Write(message) }
@@ -48,7 +49,7 @@ func TestTheOwnerRefusesMalformedRequests(t *testing.T) {
 	batchOf := func(rows uint64) func(io.ReadWriter) {
 		return func(channel io.ReadWriter) {
 			send(start)(channel)
-			must(mpc.Connect(mpc.Client, channel))
+			testkit.Must(mpc.Connect(mpc.Client, channel))
 			send(binary.BigEndian.AppendUint64(nil, rows))(channel)
 		}
 	}
@@ -79,10 +80,10 @@ func TestAClientRefusesImpossibleTerms(t *testing.T) {
 		"1000000 pieces":  func(t *terms) { t.Pieces = 1e6 },
 		"pieces of -1 sp": func(t *terms) { t.Splits = -1 },
 	} {
-		told := must(Parse(must(small().model(model.Forest).Encode()))).terms
+		told := testkit.Must(Parse(testkit.Must(small().model(model.Forest).Encode()))).terms
 		told.Scheme = Transfer
 		spoil(&told)
-		url := serveService(t, server.Service{Name: ownerService, Run: (&owner{described: must(json.Marshal(told))}).run})
+		url := serveService(t, server.Service{Name: ownerService, Run: (&owner{described: testkit.Must(json.Marshal(told))}).run})
 		if _, err := Dial(t.Context(), url, Options{Token: testToken}); !errors.Is(err, mpc.ErrMalformed) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -92,7 +93,7 @@ func TestAClientRefusesImpossibleTerms(t *testing.T) {
 func TestCancellingEndsACallAndSparesTheClient(t *testing.T) {
 	m := small()
 	f := m.model(model.Tree)
-	service, stall := must(NewService(must(f.Encode()), ServiceOptions{})), make(chan func(), 1)
+	service, stall := testkit.Must(NewService(testkit.Must(f.Encode()), ServiceOptions{})), make(chan func(), 1)
 	run := service.Run
 	service.Run = func(ctx context.Context, s *server.Session) error {
 		select {
@@ -114,8 +115,8 @@ func TestCancellingEndsACallAndSparesTheClient(t *testing.T) {
 }
 
 func splitModel(f *model.File) (hosted, release []byte) {
-	hosted, release, err := must(Parse(must(f.Encode()))).Split(2048)
-	return must(hosted, err), release
+	hosted, release, err := testkit.Must(Parse(testkit.Must(f.Encode()))).Split(2048)
+	return testkit.Must(hosted, err), release
 }
 
 func TestAHostKeepsTheModel(t *testing.T) {
@@ -134,14 +135,14 @@ func TestAHostKeepsTheModel(t *testing.T) {
 			t.Errorf("without the host, got %v", err)
 		}
 		// Swapped ciphertexts are each sound, and would give other classes.
-		h := must(parseHalf(hosted))
+		h := testkit.Must(parseHalf(hosted))
 		h.Table = slices.Concat(h.Table[512:], h.Table[:512])
-		o.Host = serve(t, must(json.Marshal(h)), ServiceOptions{})
+		o.Host = serve(t, testkit.Must(json.Marshal(h)), ServiceOptions{})
 		if _, err := Dial(t.Context(), owner, o); !strings.Contains(fmt.Sprint(err), "the host: the model there is not") {
 			t.Errorf("with an altered model, got %v", err)
 		}
 	}
-	if _, _, err := must(Parse(must(small().model(model.Tree).Encode()))).Split(0); err == nil {
+	if _, _, err := testkit.Must(Parse(testkit.Must(small().model(model.Tree).Encode()))).Split(0); err == nil {
 		t.Error("a tree was split")
 	}
 }
@@ -149,7 +150,7 @@ func TestAHostKeepsTheModel(t *testing.T) {
 // Any file is refused, or gives a class for a row of missing values.
 func FuzzFile(f *testing.F) {
 	for _, kind := range kinds {
-		f.Add(must(small().model(kind).Encode()))
+		f.Add(testkit.Must(small().model(kind).Encode()))
 	}
 	f.Add([]byte(`{"format": "sotto-hosted-model", "version": 1, "table": "AA=="}`))
 	f.Add([]byte(`{"format": "sotto-release-key", "version": 1, "form": {"kind": "bayes"}, "key": "AA=="}`))
@@ -169,9 +170,9 @@ func FuzzFile(f *testing.F) {
 // No terms and no answers may make a client panic.
 func FuzzClient(f *testing.F) {
 	for _, kind := range kinds {
-		told := must(Parse(must(small().model(kind).Encode()))).terms
+		told := testkit.Must(Parse(testkit.Must(small().model(kind).Encode()))).terms
 		told.Scheme = Transfer
-		f.Add(must(json.Marshal(told)), uint64(1))
+		f.Add(testkit.Must(json.Marshal(told)), uint64(1))
 	}
 	f.Fuzz(func(t *testing.T, described []byte, seed uint64) {
 		told, err := parseTerms(described)

@@ -17,25 +17,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sottodb/sotto/internal/testkit"
 	"github.com/sottodb/sotto/internal/transformer/toy"
 )
-
-func need[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got %v, want an error with %q", err, text)
-	}
-}
 
 func saved(t *testing.T, name string, model toy.Model) string {
 	folder := filepath.Join(t.TempDir(), name)
@@ -80,30 +64,30 @@ func TestALoadedEncoderIsTheSealedOne(t *testing.T) {
 		{Name: LSI}, {Name: Autoencoder, INT8: true, Width: 16, Depth: 2, Loss: "mse", Dropout: new(0.0), Epochs: 2},
 	} {
 		ctx := t.Context()
-		made := need(New(ctx, spec, nil))(t)
+		made := testkit.Need(New(ctx, spec, nil))(t)
 		if made.NeedsTraining() {
-			untrained := need(Load(ctx, made.Sealed(), nil))(t)
+			untrained := testkit.Need(Load(ctx, made.Sealed(), nil))(t)
 			_, err := untrained.Queries(ctx, "a")
-			wantError(t, err, "has not been trained")
-			need(0, made.Train(ctx, notes))(t)
-			wantError(t, made.Train(ctx, notes), "trained already")
+			testkit.WantError(t, err, "has not been trained")
+			testkit.Need(0, made.Train(ctx, notes))(t)
+			testkit.WantError(t, made.Train(ctx, notes), "trained already")
 		}
-		loaded := need(Load(ctx, made.Sealed(), nil))(t)
+		loaded := testkit.Need(Load(ctx, made.Sealed(), nil))(t)
 		vectors := func(e *Encoder) [][]float32 {
 			if e.Describe().Pictures {
 				_, err := e.Queries(ctx, "a")
-				wantError(t, err, "takes pictures")
-				return [][]float32{need(e.Image(blotches(1, 40, 30)))(t), need(e.Image(blotches(2, 1, 90)))(t)}
+				testkit.WantError(t, err, "takes pictures")
+				return [][]float32{testkit.Need(e.Image(blotches(1, 40, 30)))(t), testkit.Need(e.Image(blotches(2, 1, 90)))(t)}
 			}
 			_, err := e.Image(blotches(1, 4, 4))
-			wantError(t, err, "takes text")
-			return append(need(e.Documents(ctx, notes...))(t), need(e.Queries(ctx, notes[0]))(t)...)
+			testkit.WantError(t, err, "takes text")
+			return append(testkit.Need(e.Documents(ctx, notes...))(t), testkit.Need(e.Queries(ctx, notes[0]))(t)...)
 		}
 		got := vectors(loaded)
 		if !reflect.DeepEqual(got, vectors(made)) || !bytes.Equal(loaded.Sealed(), made.Sealed()) || !(cosine(got[0], got[1]) < 0.9999) {
 			t.Errorf("%v: the loaded encoder differs, or gives two inputs one vector", made.Describe())
 		}
-		if d := need(Describe(made.Sealed()))(t); d.Admits(spec) != nil || d.Admits(Spec{}) != nil || d.Admits(Spec{Name: MiniLM}) == nil {
+		if d := testkit.Need(Describe(made.Sealed()))(t); d.Admits(spec) != nil || d.Admits(Spec{}) != nil || d.Admits(Spec{Name: MiniLM}) == nil {
 			t.Errorf("%v does not admit exactly its own spec", d)
 		}
 	}
@@ -112,24 +96,24 @@ func TestALoadedEncoderIsTheSealedOne(t *testing.T) {
 func TestAnotherModelIsRefused(t *testing.T) {
 	ctx, model := t.Context(), toy.BERT(toy.Small, 1)
 	folder := saved(t, "model", model)
-	sealed := need(New(ctx, Spec{Name: folder}, nil))(t).Sealed()
+	sealed := testkit.Need(New(ctx, Spec{Name: folder}, nil))(t).Sealed()
 	for name, data := range map[string][]byte{
 		"model.safetensors": toy.BERT(toy.Small, 2)["model.safetensors"],
 		"vocab.txt":         bytes.Replace(model["vocab.txt"], []byte("a\n##a\nb"), []byte("b\n##a\na"), 1),
 		"config.json":       []byte("{"),
 	} {
-		need(0, toy.Model{name: data}.Save(folder))(t)
+		testkit.Need(0, toy.Model{name: data}.Save(folder))(t)
 		_, err := Load(ctx, sealed, nil)
-		wantError(t, err, name+" is not the file that the collection's vectors were made with")
-		need(0, model.Save(folder))(t)
+		testkit.WantError(t, err, name+" is not the file that the collection's vectors were made with")
+		testkit.Need(0, model.Save(folder))(t)
 	}
 
 	// A file that was not there is not read, and a copy elsewhere will do.
 	model["modules.json"] = []byte(`[{"type": "Dense"}]`)
-	need(0, os.RemoveAll(folder))(t)
+	testkit.Need(0, os.RemoveAll(folder))(t)
 	_, err := Load(ctx, sealed, nil)
-	wantError(t, err, folder)
-	need(Load(ctx, sealed, &Options{ModelFolder: saved(t, "copy", model)}))(t)
+	testkit.WantError(t, err, folder)
+	testkit.Need(Load(ctx, sealed, &Options{ModelFolder: saved(t, "copy", model)}))(t)
 }
 
 func TestDownloadsAreCachedAndMended(t *testing.T) {
@@ -156,7 +140,7 @@ func TestDownloadsAreCachedAndMended(t *testing.T) {
 	ctx, options := t.Context(), &Options{CacheDir: t.TempDir(), Progress: func(task Task) func() {
 		return func() { tasks = append(tasks, task.Name) }
 	}}
-	made := need(New(ctx, Spec{Name: "owner/e5-small"}, options))(t)
+	made := testkit.Need(New(ctx, Spec{Name: "owner/e5-small"}, options))(t)
 	if got := made.Describe().String(); got != `owner/e5-small at 012345678901, document-prefix "passage: ", query-prefix "query: "` {
 		t.Errorf("the encoder is %s", got)
 	}
@@ -165,14 +149,14 @@ func TestDownloadsAreCachedAndMended(t *testing.T) {
 	}
 
 	requests = 0
-	need(New(ctx, Spec{Name: "owner/e5-small"}, options))(t)
-	if need(Load(ctx, made.Sealed(), options))(t); requests > 0 {
+	testkit.Need(New(ctx, Spec{Name: "owner/e5-small"}, options))(t)
+	if testkit.Need(Load(ctx, made.Sealed(), options))(t); requests > 0 {
 		t.Errorf("a cached model took %d requests", requests)
 	}
-	cached := need(filepath.Glob(filepath.Join(options.CacheDir, "models/owner/*/*/files")))(t)[0]
-	need(0, toy.Model{weightsFile: toy.BERT(toy.Small, 2)[weightsFile]}.Save(cached))(t)
-	mended := need(Load(ctx, made.Sealed(), options))(t)
-	if !reflect.DeepEqual(need(mended.Queries(ctx, "a"))(t), need(made.Queries(ctx, "a"))(t)) {
+	cached := testkit.Need(filepath.Glob(filepath.Join(options.CacheDir, "models/owner/*/*/files")))(t)[0]
+	testkit.Need(0, toy.Model{weightsFile: toy.BERT(toy.Small, 2)[weightsFile]}.Save(cached))(t)
+	mended := testkit.Need(Load(ctx, made.Sealed(), options))(t)
+	if !reflect.DeepEqual(testkit.Need(mended.Queries(ctx, "a"))(t), testkit.Need(made.Queries(ctx, "a"))(t)) {
 		t.Error("a damaged cache gave other vectors")
 	}
 }
@@ -194,17 +178,17 @@ func TestAnEndpointMustServeTheSameModel(t *testing.T) {
 	}))
 	defer service.Close()
 	ctx, options := t.Context(), &Options{Endpoint: service.URL, EndpointKey: "secret"}
-	sealed := need(New(ctx, Spec{Name: "openai:model", QueryPrefix: "q: "}, options))(t).Sealed()
+	sealed := testkit.Need(New(ctx, Spec{Name: "openai:model", QueryPrefix: "q: "}, options))(t).Sealed()
 	if _, err := Load(ctx, sealed, nil); !errors.Is(err, ErrNoEndpoint) || bytes.Contains(sealed, []byte("127.0.0.1")) || bytes.Contains(sealed, []byte("secret")) {
 		t.Errorf("without a URL, %s gave %v", sealed, err)
 	}
-	e := need(Load(ctx, sealed, options))(t)
-	if got := need(e.Queries(ctx, "ab", "c"))(t); !reflect.DeepEqual(got, [][]float32{{5, 1}, {4, 1}}) {
+	e := testkit.Need(Load(ctx, sealed, options))(t)
+	if got := testkit.Need(e.Queries(ctx, "ab", "c"))(t); !reflect.DeepEqual(got, [][]float32{{5, 1}, {4, 1}}) {
 		t.Errorf("got %v", got)
 	}
 	swapped = true
 	_, err := e.Queries(ctx, "ab")
-	wantError(t, err, "does not serve the model")
+	testkit.WantError(t, err, "does not serve the model")
 }
 
 func TestSpecsAndModelsThatAreRefused(t *testing.T) {
@@ -231,7 +215,7 @@ func TestSpecsAndModelsThatAreRefused(t *testing.T) {
 		"and the model only 77":        with(map[string]string{"vocab.txt": string(toy.BERT(toy.Small, 1)["vocab.txt"]) + "extra\n"}),
 	} {
 		_, err := New(t.Context(), spec, nil)
-		wantError(t, err, want)
+		testkit.WantError(t, err, want)
 	}
 }
 
@@ -249,7 +233,7 @@ func TestWhatIsSealedStaysReadable(t *testing.T) {
 		}
 	}
 	_, err = Describe([]byte(`{"encoder":{"encoder":"lsi","new":1}}`))
-	wantError(t, err, "needs a later Sotto")
+	testkit.WantError(t, err, "needs a later Sotto")
 }
 
 // Any recipient can write a collection's encoder.
@@ -260,6 +244,6 @@ func TestASealedEncoderMustBeWhole(t *testing.T) {
 		`{"encoder":"lsi","pictures":true}`,
 	} {
 		_, err := Load(t.Context(), []byte(`{"encoder":`+description+"}\n"), nil)
-		wantError(t, err, "malformed")
+		testkit.WantError(t, err, "malformed")
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/sottodb/sotto/internal/hub/hubtest"
+	"github.com/sottodb/sotto/internal/testkit"
 	"github.com/sottodb/sotto/internal/transformer/toy"
 )
 
@@ -26,8 +27,8 @@ type job struct {
 func TestVectorsEqualHuggingFaces(t *testing.T) {
 	// The encoders keep their models one folder down.
 	options := &Options{CacheDir: t.TempDir()}
-	need(0, os.MkdirAll(hubtest.Client(t).CacheDir, 0o700))(t)
-	need(0, os.Symlink(need(filepath.Abs(hubtest.Client(t).CacheDir))(t), filepath.Join(options.CacheDir, "models")))(t)
+	testkit.Need(0, os.MkdirAll(hubtest.Client(t).CacheDir, 0o700))(t)
+	testkit.Need(0, os.Symlink(testkit.Need(filepath.Abs(hubtest.Client(t).CacheDir))(t), filepath.Join(options.CacheDir, "models")))(t)
 	if exec.Command("python3", "-c", "import importlib.util as u; assert u.find_spec('sentence_transformers') and u.find_spec('PIL')").Run() != nil {
 		t.Skip("needs python3 with sentence-transformers and pillow")
 	}
@@ -38,11 +39,11 @@ func TestVectorsEqualHuggingFaces(t *testing.T) {
 	var pictures []string
 	for i, size := range [][2]int{{384, 256}, {90, 301}} {
 		var file bytes.Buffer
-		need(0, png.Encode(&file, blotches(uint64(i), size[0], size[1])))(t)
+		testkit.Need(0, png.Encode(&file, blotches(uint64(i), size[0], size[1])))(t)
 		pictures = append(pictures, filepath.Join(saved(t, "pictures", toy.Model{"a.png": file.Bytes()}), "a.png"))
 	}
 	downloaded := func(name string) string {
-		need(New(t.Context(), Spec{Name: name}, options))(t)
+		testkit.Need(New(t.Context(), Spec{Name: name}, options))(t)
 		return filepath.Dir(hubtest.Path(t, repositories[name], weightsFile))
 	}
 	resaved := filepath.Join(t.TempDir(), "resaved")
@@ -53,19 +54,19 @@ func TestVectorsEqualHuggingFaces(t *testing.T) {
 		{Folder: downloaded(MiniLM), Prefix: "note: ", Texts: texts, Resave: resaved},
 	}
 	python := exec.CommandContext(t.Context(), "python3", "testdata/reference.py")
-	python.Stdin, python.Stderr = bytes.NewReader(need(json.Marshal(jobs))(t)), t.Output()
+	python.Stdin, python.Stderr = bytes.NewReader(testkit.Need(json.Marshal(jobs))(t)), t.Output()
 	var want [][][]float32
-	need(0, json.Unmarshal(need(python.Output())(t), &want))(t)
+	testkit.Need(0, json.Unmarshal(testkit.Need(python.Output())(t), &want))(t)
 
 	for i, j := range jobs {
 		for quantise, least := range map[bool]float64{false: 0.99999, true: 0.99} {
-			e := need(New(t.Context(), Spec{Name: names[i], INT8: quantise}, options))(t)
+			e := testkit.Need(New(t.Context(), Spec{Name: names[i], INT8: quantise}, options))(t)
 			var got [][]float32
 			for _, path := range j.Pictures {
-				got = append(got, need(e.Image(need(DecodeImage(need(os.ReadFile(path))(t)))(t)))(t))
+				got = append(got, testkit.Need(e.Image(testkit.Need(DecodeImage(testkit.Need(os.ReadFile(path))(t)))(t)))(t))
 			}
 			if j.Texts != nil {
-				got = need(e.Documents(t.Context(), j.Texts...))(t)
+				got = testkit.Need(e.Documents(t.Context(), j.Texts...))(t)
 			}
 			for n, vector := range want[i] {
 				what := fmt.Sprintf("%v, input %d: the cosine is %.7f", e.Describe(), n, cosine(got[n], vector))

@@ -2,13 +2,13 @@
 package python_test
 
 import (
-	"io/fs"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 // findModules imports nothing, since some of these take seconds.
@@ -30,20 +30,6 @@ func run(t *testing.T, program string, args ...string) string {
 	return string(output)
 }
 
-// dependOnSources lists the module's folders, so that go test forgets its result when a file changes.
-func dependOnSources(t *testing.T) {
-	t.Helper()
-	err := filepath.WalkDir("..", func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && entry.Name() != ".." && strings.ContainsAny(entry.Name()[:1], "._") {
-			return fs.SkipDir
-		}
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestPython(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("needs Unix's signals and fork")
@@ -51,7 +37,7 @@ func TestPython(t *testing.T) {
 	if exec.Command("python3", append([]string{"-c", findModules}, modules...)...).Run() != nil {
 		t.Skip("needs python3 with python/requirements-test.txt")
 	}
-	dependOnSources(t)
+	testkit.DependOnSources(t)
 	environment := t.TempDir()
 	run(t, "python3", "tests/environments.py", environment)
 
@@ -65,8 +51,8 @@ func TestPython(t *testing.T) {
 			if name == "javascript" && exec.Command("node", "-e", "require.resolve('chromadb')").Run() != nil {
 				t.Skip("needs node, with chromadb on NODE_PATH")
 			}
-			if _, err := os.Stat("../../shared/data"); name == "export_sets" && err != nil {
-				t.Skip("needs the test sets in ../shared/data")
+			if name == "export_sets" {
+				testkit.Data(t)
 			}
 			t.Parallel()
 			t.Log(run(t, filepath.Join(environment, "bin", "python"), "-m", "pytest", "--quiet", "--basetemp", t.TempDir(), file))

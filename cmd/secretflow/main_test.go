@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 // uncovered are left out: the leak checker computes on made-up secrets in the clear, and a
@@ -70,7 +71,7 @@ var faults = []fault{
 
 func TestSotto(t *testing.T) {
 	t.Chdir("../..")
-	dependOnSources(t)
+	testkit.DependOnSources(t)
 	tool := filepath.Join(t.TempDir(), "secretflow")
 	succeed(t, "build", "-buildvcs=false", "-o", tool, "./cmd/secretflow") // A stamp would void go vet's cache.
 
@@ -130,19 +131,6 @@ func plant(t *testing.T) string {
 		t.Fatal(err)
 	}
 	return write(filepath.Join(dir, "overlay.json"), overlay)
-}
-
-// dependOnSources lists every folder, so that go test does not reuse a result after a file has changed.
-func dependOnSources(t *testing.T) {
-	err := filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && path != "." && strings.HasPrefix(entry.Name(), ".") {
-			return fs.SkipDir
-		}
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func goCommand(t *testing.T, args ...string) (string, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sottodb/sotto/internal/lexical"
 	"github.com/sottodb/sotto/internal/tensor"
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 func (n *network) parameters() []*parameters {
@@ -90,10 +91,10 @@ func plainLoss(n *network, b *batch) (loss float64) {
 
 // randomTrainer has weights that are large enough for tanh to bend.
 func randomTrainer(t *testing.T, o Options) (*trainer, *corpus) {
-	rng, r := rand.New(rand.NewPCG(1, 2)), must(o.recipe())
+	rng, r := rand.New(rand.NewPCG(1, 2)), testkit.Must(o.recipe())
 	r.outputs, r.reconstruction = 200, 0.3
-	c := must(newCorpus(t.Context(), topicTexts(19, 30), r, rng))
-	n := must(start(t.Context(), c, r, rng))
+	c := testkit.Must(newCorpus(t.Context(), topicTexts(19, 30), r, rng))
+	n := testkit.Must(start(t.Context(), c, r, rng))
 	for _, p := range n.parameters() {
 		addNoise(p.Matrix, 0.5, rng)
 	}
@@ -153,7 +154,7 @@ func TestAModelEncodesAsItsNetwork(t *testing.T) {
 	for o, tolerance := range map[*Options]float64{{Depth: 1}: 1e-4, {Depth: 3}: 1e-3, {Depth: 2, INT8: true, Paper: true}: 1e-2} {
 		o.Width = 21
 		tr, c := randomTrainer(t, *o)
-		model := must(newModel(tr.header(c.Cols), c, tr.network.copyEncoder(nil)))
+		model := testkit.Must(newModel(tr.header(c.Cols), c, tr.network.copyEncoder(nil)))
 		for _, text := range topicTexts(5, 30) {
 			want := plainCode(tr.network, c.weights.Apply(c.vocabulary.Count(splitter(tr.stem)(text))))
 			for i, x := range model.Encode(text) {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"testing"
+
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 // known has two words, a first layer of INT8 and a second one that swaps the two values.
@@ -15,12 +17,12 @@ const known = "sottoAE1" + "\x02\x00\x00\x00" + "\x02\x00" + "\x02\x08\x01" +
 	"cat\ndog\n"
 
 func TestTheStoredFormKeepsItsMeaning(t *testing.T) {
-	model := must(Unmarshal([]byte(known)))
+	model := testkit.Must(Unmarshal([]byte(known)))
 	x, y := math.Tanh(-0.8), math.Tanh(0.6)
 	if got, want := fmt.Sprintf("%.5f", model.Encode("Cats and dogs")), fmt.Sprintf("[%.5f %.5f]", x/math.Hypot(x, y), y/math.Hypot(x, y)); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	if string(must(model.MarshalBinary())) != known {
+	if string(testkit.Must(model.MarshalBinary())) != known {
 		t.Error("the model is stored differently")
 	}
 }
@@ -46,7 +48,7 @@ func TestDamageIsRefused(t *testing.T) {
 
 func FuzzUnmarshal(f *testing.F) {
 	f.Add([]byte(known), "cat dog")
-	f.Add(must(TrainLSI(f.Context(), []string{"a b", "b"}, Options{Width: 3})).stored, "a")
+	f.Add(testkit.Must(TrainLSI(f.Context(), []string{"a b", "b"}, Options{Width: 3})).stored, "a")
 	f.Fuzz(func(t *testing.T, data []byte, text string) {
 		model, err := Unmarshal(data)
 		if err != nil {

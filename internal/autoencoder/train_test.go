@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"math/rand/v2"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -16,14 +14,8 @@ import (
 
 	"github.com/sottodb/sotto/internal/relevance"
 	"github.com/sottodb/sotto/internal/tensor"
+	"github.com/sottodb/sotto/internal/testkit"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // topicTexts returns texts on ten topics in turn. Text i alone has the word "own<i>".
 func topicTexts(count, words int) []string {
@@ -38,11 +30,7 @@ func topicTexts(count, words int) []string {
 }
 
 func readSet(t testing.TB, name string) relevance.Set {
-	set, err := relevance.ReadSet(filepath.Join("..", "..", "..", "shared", "data", name))
-	if errors.Is(err, fs.ErrNotExist) {
-		t.Skip("needs the test sets in ../shared/data")
-	}
-	return must(set, err)
+	return testkit.Must(relevance.ReadSet(testkit.Data(t, name)))
 }
 
 func TestTheDefaultRecipeBeatsLSI(t *testing.T) {
@@ -50,7 +38,7 @@ func TestTheDefaultRecipeBeatsLSI(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			set := readSet(t, name)
 			ndcg := func(o Options) float64 {
-				return set.MeasureEncoder(must(Train(t.Context(), set.Corpus.Texts, o)).Encode, 10).NDCG
+				return set.MeasureEncoder(testkit.Must(Train(t.Context(), set.Corpus.Texts, o)).Encode, 10).NDCG
 			}
 			got := ndcg(Options{})
 			if got < lsi {
@@ -70,7 +58,7 @@ func TestTheDefaultRecipeBeatsLSI(t *testing.T) {
 
 func TestTrainLSIMatchesTheReferenceFigure(t *testing.T) {
 	set := readSet(t, "med")
-	if got := set.MeasureEncoder(must(TrainLSI(t.Context(), set.Corpus.Texts, Options{})).Encode, 10).NDCG; math.Abs(got-0.7543) > 0.001 {
+	if got := set.MeasureEncoder(testkit.Must(TrainLSI(t.Context(), set.Corpus.Texts, Options{})).Encode, 10).NDCG; math.Abs(got-0.7543) > 0.001 {
 		t.Errorf("nDCG@10 is %.4f", got)
 	}
 }
@@ -82,7 +70,7 @@ func TestOnlyTheSeedChangesAModel(t *testing.T) {
 		train := func(cores int, seed uint64) []byte {
 			runtime.GOMAXPROCS(cores)
 			o.Seed = seed
-			return must(must(Train(t.Context(), texts, o)).MarshalBinary())
+			return testkit.Must(testkit.Must(Train(t.Context(), texts, o)).MarshalBinary())
 		}
 		if first := train(1, 7); !bytes.Equal(first, train(5, 7)) || bytes.Equal(first, train(5, 8)) {
 			t.Errorf("%+v: the model depends on the cores, or not on the seed", o)
@@ -99,12 +87,12 @@ func TestTrainingKeepsTheEpochOfLowestHeldOutLoss(t *testing.T) {
 		}
 		losses = append(losses, p.Loss)
 	}}
-	stopped := must(Train(t.Context(), texts, o))
+	stopped := testkit.Must(Train(t.Context(), texts, o))
 	best := slices.Index(losses, slices.Min(losses))
 	if best == 0 || len(losses)-1 != best+2 {
 		t.Fatalf("the losses are %v", losses)
 	}
-	if !bytes.Equal(stopped.stored, must(Train(t.Context(), texts, Options{Width: 32, Epochs: best})).stored) {
+	if !bytes.Equal(stopped.stored, testkit.Must(Train(t.Context(), texts, Options{Width: 32, Epochs: best})).stored) {
 		t.Errorf("the model is not that of epoch %d", best)
 	}
 }
@@ -115,8 +103,8 @@ func TestTinyCorporaFindTheirOwnTexts(t *testing.T) {
 			texts := topicTexts(count, words)
 			corpus := append([]string{"", "?!"}, texts...)
 			for kind, model := range []*Model{
-				must(Train(t.Context(), corpus, Options{})), must(Train(t.Context(), corpus, Options{INT8: true, Depth: 2, Width: 64})),
-				must(TrainLSI(t.Context(), corpus, Options{})), must(Train(t.Context(), corpus, Options{Paper: true})),
+				testkit.Must(Train(t.Context(), corpus, Options{})), testkit.Must(Train(t.Context(), corpus, Options{INT8: true, Depth: 2, Width: 64})),
+				testkit.Must(TrainLSI(t.Context(), corpus, Options{})), testkit.Must(Train(t.Context(), corpus, Options{Paper: true})),
 			} {
 				var vectors [][]float32
 				for _, text := range texts {
@@ -138,7 +126,7 @@ func TestTinyCorporaFindTheirOwnTexts(t *testing.T) {
 
 func TestUnknownWords(t *testing.T) {
 	long := strings.Repeat("x", maxWordBytes+1)
-	model := must(Train(t.Context(), []string{"Cafés lowered 血压 " + long, "same", "same"}, Options{Width: 5}))
+	model := testkit.Must(Train(t.Context(), []string{"Cafés lowered 血压 " + long, "same", "same"}, Options{Width: 5}))
 	for text, want := range map[string]float64{"": 0, "dog " + long: 0, "CAFE lowering dog cat": 0.5, "血压": 1} {
 		vector := model.Encode(text)
 		length := float64(tensor.Dot(vector, vector))
@@ -155,7 +143,7 @@ func TestUnknownWords(t *testing.T) {
 
 func TestALargeCorpusIsSampled(t *testing.T) {
 	texts := topicTexts(1000, 0)
-	model := must(TrainLSI(t.Context(), texts, Options{Sample: 100, Width: 4}))
+	model := testkit.Must(TrainLSI(t.Context(), texts, Options{Sample: 100, Width: 4}))
 	if early, late := model.Knows(strings.Join(texts[:500], " ")), model.Knows(strings.Join(texts[500:], " ")); math.Abs(early+late-1.1) > 1e-9 || min(early, late) < 0.53 {
 		t.Errorf("it knows %g of the first half and %g of the second", early, late)
 	}

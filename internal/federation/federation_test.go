@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -19,22 +18,16 @@ import (
 	"github.com/sottodb/sotto/internal/model"
 	"github.com/sottodb/sotto/internal/model/modeltest"
 	"github.com/sottodb/sotto/internal/table"
+	"github.com/sottodb/sotto/internal/testkit"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // read takes a table with the label last.
 func read(t *testing.T, path, text string) (p Plan, rows []table.Values) {
-	data := must(input.OpenTable(path, strings.NewReader(text)))
+	data := testkit.Must(input.OpenTable(path, strings.NewReader(text)))
 	defer data.Close()
 	schema, _, err := table.Fit(t.Context(), table.Options{Label: data.Columns()[len(data.Columns())-1]}, data)
-	for row, err := range (&table.Encoder{Schema: must(schema, err), NeedLabel: true}).Values(data) {
-		rows = append(rows, must(row, err))
+	for row, err := range (&table.Encoder{Schema: testkit.Must(schema, err), NeedLabel: true}).Values(data) {
+		rows = append(rows, testkit.Must(row, err))
 	}
 	return NewPlan().For(schema, rows), rows
 }
@@ -50,14 +43,14 @@ func madeUp(t *testing.T) (Plan, []table.Values) {
 }
 
 func trained(t *testing.T, p Plan, sites []*Site, encrypted bool) State {
-	state := must(p.Start())
+	state := testkit.Must(p.Start())
 	lead := func(ctx context.Context, sum Summer) error {
 		return state.Lead(ctx, sum, func(int) error { return nil })
 	}
 	if encrypted {
-		must(0, Simulate(t.Context(), federate.Options{}, Answerers(sites), lead))
+		testkit.Must(0, Simulate(t.Context(), federate.Options{}, Answerers(sites), lead))
 	} else {
-		must(0, lead(t.Context(), InTheClear(sites)))
+		testkit.Must(0, lead(t.Context(), InTheClear(sites)))
 	}
 	return state
 }
@@ -70,25 +63,24 @@ func accuracy(f *model.File, rows []table.Values) float64 {
 func TestEncryptionChangesNoWeightAndL1DropsNoise(t *testing.T) {
 	p, rows := madeUp(t)
 	p.Rounds, p.L1 = 6, 0.05
-	open, encrypted := trained(t, p, must(Deal(rows, 3, 0)), false), trained(t, p, must(Deal(rows, 3, 0)), true)
+	open, encrypted := trained(t, p, testkit.Must(Deal(rows, 3, 0)), false), trained(t, p, testkit.Must(Deal(rows, 3, 0)), true)
 	if f := encrypted.Model(); !floats.EqualApprox(open.Weights, encrypted.Weights, 1e-4) || accuracy(f, rows) < 99 || f.Weights[0][4] != 0 {
 		t.Errorf("got %v, and in the clear %v", encrypted.Weights, open.Weights)
 	}
 }
 
 func TestDigitsComeCloseToCentralTraining(t *testing.T) {
-	const path = "../../../shared/data/digits/digits.csv"
-	if _, err := os.Stat(path); err != nil || testing.Short() {
-		t.Skip("needs the test sets in ../shared/data, and time")
+	if testing.Short() {
+		t.Skip("needs time")
 	}
-	p, rows := read(t, path, "")
+	p, rows := read(t, testkit.Data(t, "digits", "digits.csv"), "")
 	var train, test []table.Values
 	for part := range slices.Chunk(rows, 5) {
 		test, train = append(test, part[0]), append(train, part[1:]...)
 	}
-	central := accuracy(must(learn.Train(t.Context(), &p.Schema, train, learn.Options{})), test)
+	central := accuracy(testkit.Must(learn.Train(t.Context(), &p.Schema, train, learn.Options{})), test)
 	for _, sites := range []int{5, 20} {
-		if got := accuracy(trained(t, p, must(Deal(train, sites, 0)), sites == 5).Model(), test); got < central-3 {
+		if got := accuracy(trained(t, p, testkit.Must(Deal(train, sites, 0)), sites == 5).Model(), test); got < central-3 {
 			t.Errorf("%d sites get %.1f%%, and central training %.1f%%", sites, got, central)
 		}
 	}
@@ -108,8 +100,8 @@ func TestNoiseMeetsItsBudget(t *testing.T) {
 	}
 
 	p, rows := madeUp(t)
-	s, weights := must(Deal(rows, 1, 2))[0], make([]float64, p.size())
-	must(0, s.load(t.Context(), p))
+	s, weights := testkit.Must(Deal(rows, 1, 2))[0], make([]float64, p.size())
+	testkit.Must(0, s.load(t.Context(), p))
 	var samples []float64
 	for range 2000 {
 		gradient := make([]float64, len(weights))
@@ -130,15 +122,15 @@ func TestNoiseMeetsItsBudget(t *testing.T) {
 
 func TestASiteSpendsNoMoreThanItsPlan(t *testing.T) {
 	p, rows := madeUp(t)
-	s := must(Deal(rows, 1, 1))[0]
+	s := testkit.Must(Deal(rows, 1, 1))[0]
 	ask := func(change func(*State)) ([]float64, error) {
-		state := must(p.Start())
+		state := testkit.Must(p.Start())
 		state.Round = 1
 		change(&state)
-		return s.Answer(t.Context(), must(json.Marshal(state)))
+		return s.Answer(t.Context(), testkit.Must(json.Marshal(state)))
 	}
-	first := slices.Clone(must(ask(func(*State) {})))
-	if again := must(ask(func(s *State) { s.Weights[0] = 1 })); !slices.Equal(first, again) {
+	first := slices.Clone(testkit.Must(ask(func(*State) {})))
+	if again := testkit.Must(ask(func(s *State) { s.Weights[0] = 1 })); !slices.Equal(first, again) {
 		t.Error("a repeated round got new noise")
 	}
 	for want, change := range map[string]func(*State){
@@ -160,7 +152,7 @@ func TestASampleOnAnotherScaleIsRefused(t *testing.T) {
 		for i, row := range rows {
 			row.Cells[0] = (row.Cells[0] + float64(i)/200) * factor
 		}
-		if err := must(Deal(rows, 1, 0))[0].load(t.Context(), p); strings.Contains(fmt.Sprint(err), `"size" is on another scale`) != refused {
+		if err := testkit.Must(Deal(rows, 1, 0))[0].load(t.Context(), p); strings.Contains(fmt.Sprint(err), `"size" is on another scale`) != refused {
 			t.Errorf("numbers times %v gave %v", factor, err)
 		}
 	}

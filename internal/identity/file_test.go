@@ -19,25 +19,27 @@ import (
 	"filippo.io/age/armor"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 func sshFile(key any, passphrase string) string {
 	if passphrase == "" {
-		return string(pem.EncodeToMemory(must(ssh.MarshalPrivateKey(key, "me"))))
+		return string(pem.EncodeToMemory(testkit.Must(ssh.MarshalPrivateKey(key, "me"))))
 	}
-	return string(pem.EncodeToMemory(must(ssh.MarshalPrivateKeyWithPassphrase(key, "me", []byte(passphrase)))))
+	return string(pem.EncodeToMemory(testkit.Must(ssh.MarshalPrivateKeyWithPassphrase(key, "me", []byte(passphrase)))))
 }
 
 func protected(text, passphrase string) string {
-	r := must(age.NewScryptRecipient(passphrase))
+	r := testkit.Must(age.NewScryptRecipient(passphrase))
 	r.SetWorkFactor(2)
-	return string(must(encrypt([]byte(text), r)))
+	return string(testkit.Must(encrypt([]byte(text), r)))
 }
 
 func armored(data string) string {
 	var text strings.Builder
 	w := armor.NewWriter(&text)
-	must(w.Write([]byte(data)))
+	testkit.Must(w.Write([]byte(data)))
 	w.Close()
 	return text.String()
 }
@@ -54,7 +56,7 @@ func TestReadGivesOneIdentityWhateverTheEncoding(t *testing.T) {
 	swapped.Primes[0], swapped.Primes[1] = swapped.Primes[1], swapped.Primes[0]
 	swapped.Precomputed.Dp, swapped.Precomputed.Dq, swapped.Precomputed.Qinv = nil, nil, nil
 	pkcs8 := func(key any) string {
-		return string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))}))
+		return string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: testkit.Must(x509.MarshalPKCS8PrivateKey(key))}))
 	}
 	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
 	for name, c := range map[string]struct {
@@ -63,7 +65,7 @@ func TestReadGivesOneIdentityWhateverTheEncoding(t *testing.T) {
 	}{
 		"bare":          {x25519Key, 0, 0},
 		"Windows":       {windows("# mine\n\n" + x25519Key + " \n"), 0, 0},
-		"PowerShell":    {must(utf16.String(x25519Key + "\r\n")), 0, 0},
+		"PowerShell":    {testkit.Must(utf16.String(x25519Key + "\r\n")), 0, 0},
 		"binary":        {protected(x25519Key, "open"), 0, 1},
 		"hybrid":        {hybridKey + "\n", 1, 0},
 		"armored":       {windows(armored(protected(hybridKey, "open"))), 1, 1},
@@ -99,7 +101,7 @@ func TestReadErrors(t *testing.T) {
 		{edFile + edFile, nil, "2 keys"},
 		{x25519Key + "1QQQQQQ", nil, "damaged age"},
 		{edFile[:200], nil, "damaged or unsupported SSH"},
-		{sshFile(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), ""), nil, "unsupported kind"},
+		{sshFile(testkit.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), ""), nil, "unsupported kind"},
 		{"AGE-PLUGIN-YUBIKEY-1QQQ", nil, "plugin"},
 		{x25519Key + strings.Repeat("\n", maxFileBytes), nil, "too large"},
 		{locked, nil, "none was given"},
@@ -108,7 +110,7 @@ func TestReadErrors(t *testing.T) {
 		{locked, answer(""), "wrong passphrase"},
 		{locked[:len(locked)-1], answer("open"), "damaged passphrase"},
 		{sshFile(edKey, "open"), answer("shut"), "wrong passphrase"},
-		{string(must(Wrap([]byte(x25519Key), []string{ids[0].Recipient()}))), nil, "another key"},
+		{string(testkit.Must(Wrap([]byte(x25519Key), []string{ids[0].Recipient()}))), nil, "another key"},
 	} {
 		_, err := read(strings.NewReader(c.file), c.passphrase)
 		checkError(t, err, c.want, c.file)
@@ -117,21 +119,21 @@ func TestReadErrors(t *testing.T) {
 
 func TestSaveThenLoad(t *testing.T) {
 	for passphrase, prefix := range map[string]string{"": "# created: ", "open": armor.Header} {
-		id, path := must(Generate()), filepath.Join(t.TempDir(), "a", "b", "key")
+		id, path := testkit.Must(Generate()), filepath.Join(t.TempDir(), "a", "b", "key")
 		if _, err := Load(path, nil); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("before Save: %v", err)
 		}
 		if err := id.Save(path, passphrase); err != nil {
 			t.Fatal(err)
 		}
-		if got := must(Load(path, answer(passphrase))); !got.Signer().Equal(id.Signer()) {
+		if got := testkit.Must(Load(path, answer(passphrase))); !got.Signer().Equal(id.Signer()) {
 			t.Errorf("loaded %s, saved %s", got, id)
 		}
-		if !strings.HasPrefix(string(must(os.ReadFile(path))), prefix) {
+		if !strings.HasPrefix(string(testkit.Must(os.ReadFile(path))), prefix) {
 			t.Errorf("file does not start with %q", prefix)
 		}
 		for name, want := range map[string]fs.FileMode{path: 0o600, filepath.Dir(path): 0o700} {
-			if got := must(os.Stat(name)).Mode().Perm(); got != want && runtime.GOOS != "windows" {
+			if got := testkit.Must(os.Stat(name)).Mode().Perm(); got != want && runtime.GOOS != "windows" {
 				t.Errorf("%s has mode %v, want %v", name, got, want)
 			}
 		}
@@ -144,7 +146,7 @@ func TestRacingSavesHaveOneWinner(t *testing.T) {
 	var wg sync.WaitGroup
 	for range cap(winners) {
 		wg.Go(func() {
-			id := must(Generate())
+			id := testkit.Must(Generate())
 			if err := id.Save(path, ""); err == nil {
 				winners <- id.Recipient()
 			} else if !errors.Is(err, fs.ErrExist) {
@@ -156,10 +158,10 @@ func TestRacingSavesHaveOneWinner(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	if len(winners) != 1 || <-winners != must(Load(path, nil)).Recipient() {
+	if len(winners) != 1 || <-winners != testkit.Must(Load(path, nil)).Recipient() {
 		t.Error("the file is not that of one sole winner")
 	}
-	if left := must(os.ReadDir(filepath.Dir(path))); len(left) != 1 {
+	if left := testkit.Must(os.ReadDir(filepath.Dir(path))); len(left) != 1 {
 		t.Errorf("files left behind: %v", left)
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"math/big"
 	"strings"
 	"testing"
+
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 // Both keys are the bytes 0 to 31.
@@ -37,17 +39,10 @@ func rsaKey() *rsa.PrivateKey {
 	return key
 }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func everyKind() []*Identity {
 	return []*Identity{
-		must(parseAge([]string{x25519Key})), must(parseAge([]string{hybridKey})),
-		must(fromSSH(edKey)), must(fromSSH(rsaKey())),
+		testkit.Must(parseAge([]string{x25519Key})), testkit.Must(parseAge([]string{hybridKey})),
+		testkit.Must(fromSSH(edKey)), testkit.Must(fromSSH(rsaKey())),
 	}
 }
 
@@ -90,8 +85,8 @@ func TestWrapToMixedRecipients(t *testing.T) {
 	for _, id := range ids {
 		recipients = append(recipients, id.Recipient())
 	}
-	toAll := must(Wrap(secret, recipients))
-	toOther := must(Wrap(secret, []string{must(Generate()).Recipient()}))
+	toAll := testkit.Must(Wrap(secret, recipients))
+	toOther := testkit.Must(Wrap(secret, []string{testkit.Must(Generate()).Recipient()}))
 	for _, id := range ids {
 		if got, err := id.Unwrap(toAll); !bytes.Equal(got, secret) {
 			t.Errorf("%.12s: got %q, %v", id, got, err)
@@ -103,13 +98,13 @@ func TestWrapToMixedRecipients(t *testing.T) {
 }
 
 func TestUnwrapRefusesDamage(t *testing.T) {
-	id := must(Generate())
+	id := testkit.Must(Generate())
 	recipient, _, _ := parseRecipient(id.Recipient())
-	good := must(Wrap([]byte("secret"), []string{id.Recipient()}))
+	good := testkit.Must(Wrap([]byte("secret"), []string{id.Recipient()}))
 	for name, wrapped := range map[string][]byte{
 		"empty":     nil,
 		"truncated": good[:len(good)-1],
-		"oversized": must(encrypt(make([]byte, maxSecretBytes+1), recipient)),
+		"oversized": testkit.Must(encrypt(make([]byte, maxSecretBytes+1), recipient)),
 	} {
 		if got, err := id.Unwrap(wrapped); got != nil || err == nil || errors.Is(err, ErrNotRecipient) {
 			t.Errorf("%s: got %d bytes, %v", name, len(got), err)
@@ -128,7 +123,7 @@ func TestCanonicalRecipient(t *testing.T) {
 			t.Errorf("%.12s: got %q, %v", id, got, err)
 		}
 	}
-	public := must(Generate()).Recipient()
+	public := testkit.Must(Generate()).Recipient()
 	for text, want := range map[string]string{
 		x25519Key:                  "private key",
 		strings.ToLower(hybridKey): "private key",

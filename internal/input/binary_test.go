@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 func encode(order binary.ByteOrder, values any) string {
@@ -123,7 +125,7 @@ func TestBinaryErrors(t *testing.T) {
 	} {
 		inFolder(t, map[string]string{c[0]: c[1]})
 		_, err := readAll(Options{Stdin: strings.NewReader(c[1])}, c[0])
-		wantError(t, err, c[2])
+		testkit.WantError(t, err, c[2])
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 // inFolder moves the test to a new folder that holds the files.
@@ -56,13 +58,6 @@ func wantRows(t *testing.T, name string, got []Row, err error, want []Row) {
 	t.Helper()
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("%s: got %.60v, %v; want %.60v", name, got[:min(len(got), 4)], err, want[:min(len(want), 4)])
-	}
-}
-
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want %q", err, want)
 	}
 }
 
@@ -125,7 +120,7 @@ func TestErrorsAcrossFiles(t *testing.T) {
 		{"-", Options{Stdin: iotest.ErrReader(errors.New("broken"))}, "standard input: broken"},
 	} {
 		_, err := readAll(c.options, strings.Fields(c.paths)...)
-		wantError(t, err, c.want)
+		testkit.WantError(t, err, c.want)
 	}
 	if _, err := Open([]string{"a.jsonl"}, Options{Labels: "absent"}); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("missing labels: %v", err)

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 func TestJSONLines(t *testing.T) {
@@ -63,7 +65,7 @@ func TestJSONLinesErrors(t *testing.T) {
 		`{"document":"a","document_base64":"YQ=="}`: `give "document" or`,
 	} {
 		_, err := readPiped("\ufeff[1,2]\n\n" + line)
-		wantError(t, err, "standard input, line 3: "+want)
+		testkit.WantError(t, err, "standard input, line 3: "+want)
 	}
 }
 
@@ -78,7 +80,7 @@ func (b endless) Read(buf []byte) (int, error) {
 
 func TestEndlessLine(t *testing.T) {
 	_, err := readAll(Options{Stdin: endless('1')}, "-")
-	wantError(t, err, "line 1: the line is longer")
+	testkit.WantError(t, err, "line 1: the line is longer")
 }
 
 func TestAppendJSON(t *testing.T) {
@@ -93,7 +95,7 @@ func TestAppendJSON(t *testing.T) {
 		}
 	}
 	_, err := AppendJSON(nil, Row{ID: "\xff"})
-	wantError(t, err, "UTF-8")
+	testkit.WantError(t, err, "UTF-8")
 }
 
 func TestFloatsSurviveBitForBit(t *testing.T) {

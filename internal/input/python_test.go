@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 func TestFilesFromPython(t *testing.T) {
@@ -69,7 +71,7 @@ func testRecords(t *testing.T) {
 		"flat.parquet":  "--label",
 	} {
 		_, err := readAll(Options{}, path)
-		wantError(t, err, want)
+		testkit.WantError(t, err, want)
 	}
 }
 

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 func gzipped(data string) string {
@@ -99,7 +101,7 @@ func TestTableErrors(t *testing.T) {
 		gzipped("a,b\n1,2")[:20]:     "truncated",
 	} {
 		_, err := readTable("-", text)
-		wantError(t, err, want)
+		testkit.WantError(t, err, want)
 	}
 }
 
@@ -145,7 +147,7 @@ func TestVectorsFromText(t *testing.T) {
 		"[[1],\n\n[1,null]]": "line 3: vector[1] is null",
 	} {
 		_, err := readPiped(text)
-		wantError(t, err, want)
+		testkit.WantError(t, err, want)
 	}
 }
 
@@ -166,7 +168,7 @@ func TestSpoolLeavesNothingToRead(t *testing.T) {
 		t.Errorf("files %v hold %q", names, stored)
 	}
 	_, err = s.fill(endless(0), 100)
-	wantError(t, err, "is not copied")
+	testkit.WantError(t, err, "is not copied")
 }
 
 // What encoding/csv writes must split into the same cells, and nothing may panic.

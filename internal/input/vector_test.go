@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 func TestParseVector(t *testing.T) {
@@ -20,7 +22,7 @@ func TestParseVector(t *testing.T) {
 		"1,nan": "vector[1] is NaN", "[1,2": "vector[0]", strings.Repeat("1 ", maxDim+1): "dimension 8193",
 	} {
 		_, err := ParseVector(text)
-		wantError(t, err, want)
+		testkit.WantError(t, err, want)
 	}
 }
 
@@ -28,7 +30,7 @@ func TestInfinityIsFoundAnywhere(t *testing.T) {
 	for i := range 9 {
 		vector := make([]float32, 9)
 		vector[i] = float32(math.Inf(-1))
-		wantError(t, checkVector(vector), "vector["+strconv.Itoa(i)+"] is infinite")
+		testkit.WantError(t, checkVector(vector), "vector["+strconv.Itoa(i)+"] is infinite")
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"reflect"
 	"runtime"
 	"slices"
@@ -19,6 +18,7 @@ import (
 	"github.com/sottodb/sotto/internal/model"
 	"github.com/sottodb/sotto/internal/model/modeltest"
 	"github.com/sottodb/sotto/internal/table"
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 var kinds = []model.Kind{model.Bayes, model.Linear, model.Tree, model.Forest}
@@ -99,10 +99,7 @@ func TestAccuracy(t *testing.T) {
 		"nursery":                  {0.89, 0.91, 0.94, 0.94},
 		"audiology":                {0.69, 0.84, 0.74, 0.70},
 	} {
-		data, err := os.ReadFile(filepath.Join("../../../shared/data", set, set+".csv"))
-		if err != nil {
-			t.Skip("needs the test sets in ../shared/data")
-		}
+		data := testkit.Need(os.ReadFile(testkit.Data(t, set, set+".csv")))(t)
 		header, rest, _ := strings.Cut(string(data), "\n")
 		training, test := []string{header}, []string{header}
 		for i, line := range strings.Split(rest, "\n") {

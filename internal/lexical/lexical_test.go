@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"math/rand/v2"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,14 +15,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/sottodb/sotto/internal/relevance"
+	"github.com/sottodb/sotto/internal/testkit"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // The figures are nDCG@10, MAP and P@10, found independently, with ARPACK for the SVD
 // and only ASCII letters and digits in words.
@@ -35,18 +27,15 @@ func TestBaselinesMatchTheReferenceFigures(t *testing.T) {
 		"scifact":   {"0.6622 0.6233 0.0867", "0.6329 0.5873 0.0860", "0.3839 0.3462 0.0623"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			set, err := relevance.ReadSet(filepath.Join("..", "..", "..", "shared", "data", name))
-			if errors.Is(err, fs.ErrNotExist) {
-				t.Skip("needs the test sets in ../shared/data")
-			}
+			set := testkit.Must(relevance.ReadSet(testkit.Data(t, name)))
 			notASCII := regexp.MustCompile(`[^[:ascii:]]`)
-			for _, texts := range [][]string{must(set, err).Corpus.Texts, set.Queries.Texts} {
+			for _, texts := range [][]string{set.Corpus.Texts, set.Queries.Texts} {
 				for i := range texts {
 					texts[i] = notASCII.ReplaceAllString(texts[i], " ")
 				}
 			}
-			corpus := must(NewCorpus(t.Context(), set.Corpus.Texts))
-			for i, scorer := range []Scorer{corpus.BM25(), corpus.TFIDF(), must(corpus.LSI(t.Context(), 128))} {
+			corpus := testkit.Must(NewCorpus(t.Context(), set.Corpus.Texts))
+			for i, scorer := range []Scorer{corpus.BM25(), corpus.TFIDF(), testkit.Must(corpus.LSI(t.Context(), 128))} {
 				m := set.Measure(scorer, 10)
 				if got := fmt.Sprintf("%.4f %.4f %.4f", m.NDCG, m.MAP, m.Precision); got != want[i] {
 					t.Errorf("baseline %d: got %s, want %s", i, got, want[i])
@@ -133,7 +122,7 @@ func TestSVDMatchesADenseOne(t *testing.T) {
 
 		vectors, values, err := SVD(t.Context(), m, k, Exact, uint64(trial))
 		v := mat.NewDense(cols, k, nil)
-		v.Apply(func(i, j int, _ float64) float64 { return float64(must(vectors, err).Row(i)[j]) }, v)
+		v.Apply(func(i, j int, _ float64) float64 { return float64(testkit.Must(vectors, err).Row(i)[j]) }, v)
 		var image, gram, overlap mat.Dense
 		image.Mul(dense, v)
 		gram.Mul(image.T(), &image)
@@ -155,8 +144,8 @@ func TestSVDMatchesADenseOne(t *testing.T) {
 
 func TestBaselinesOnTinyCorpora(t *testing.T) {
 	for _, texts := range [][]string{nil, {""}, {"", "!"}, {"cat"}, {"dog", "", "cat", "dog"}} {
-		corpus := must(NewCorpus(t.Context(), texts))
-		for i, scorer := range []Scorer{corpus.BM25(), corpus.TFIDF(), must(corpus.LSI(t.Context(), 128))} {
+		corpus := testkit.Must(NewCorpus(t.Context(), texts))
+		for i, scorer := range []Scorer{corpus.BM25(), corpus.TFIDF(), testkit.Must(corpus.LSI(t.Context(), 128))} {
 			scores := scorer("a cat")
 			if !slices.EqualFunc(scores, texts, func(score float32, text string) bool {
 				return text == "cat" && score > 0.1 || text != "cat" && math.Abs(float64(score)) < 1e-5
@@ -169,7 +158,7 @@ func TestBaselinesOnTinyCorpora(t *testing.T) {
 
 func TestLSIStopsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	corpus := must(NewCorpus(ctx, []string{"a"}))
+	corpus := testkit.Must(NewCorpus(ctx, []string{"a"}))
 	cancel()
 	if _, err := corpus.LSI(ctx, 1); !errors.Is(err, context.Canceled) {
 		t.Error(err)

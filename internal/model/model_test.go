@@ -11,6 +11,7 @@ import (
 	"github.com/sottodb/sotto/internal/model"
 	"github.com/sottodb/sotto/internal/model/modeltest"
 	"github.com/sottodb/sotto/internal/table"
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 var kinds = []model.Kind{model.Bayes, model.Linear, model.Tree, model.Forest}
@@ -49,13 +50,6 @@ func encode(t testing.TB, f *model.File) []byte {
 		t.Fatal(err)
 	}
 	return data
-}
-
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want %q", err, want)
-	}
 }
 
 func TestRoundTrip(t *testing.T) {
@@ -102,7 +96,7 @@ func TestParseRefuses(t *testing.T) {
 		{edited(`"bias":[0,1]`, `"bias":[0]`), "the bias must be"},
 	} {
 		_, err := model.Parse([]byte(c[0]))
-		wantError(t, err, c[1])
+		testkit.WantError(t, err, c[1])
 	}
 }
 
@@ -181,9 +175,9 @@ func TestCheckRefuses(t *testing.T) {
 	} {
 		f := example(c.kind)
 		c.harm(f)
-		wantError(t, f.Check(), c.want)
+		testkit.WantError(t, f.Check(), c.want)
 		_, err := f.Encode()
-		wantError(t, err, c.want)
+		testkit.WantError(t, err, c.want)
 	}
 }
 

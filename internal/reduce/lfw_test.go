@@ -3,24 +3,18 @@ package reduce
 import (
 	"cmp"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/sottodb/sotto/internal/input"
 	"github.com/sottodb/sotto/internal/tensor"
+	"github.com/sottodb/sotto/internal/testkit"
 )
-
-const sharedData = "../../../shared/data"
 
 func readVectors(t *testing.T, name string) (vectors [][]float32) {
 	t.Helper()
-	path := filepath.Join(sharedData, name)
-	if _, err := os.Stat(path); err != nil {
-		t.Skipf("the test set is missing: %v", err)
-	}
-	source, err := input.Open([]string{path}, input.Options{})
+	source, err := input.Open([]string{testkit.Data(t, name)}, input.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,7 +36,7 @@ type faces struct {
 
 func readFaces(t *testing.T) faces {
 	f := faces{vectors: readVectors(t, "lfw-facenet/embeddings.fvecs")}
-	text, err := os.ReadFile(filepath.Join(sharedData, "lfw-facenet/labels.txt"))
+	text, err := os.ReadFile(testkit.Data(t, "lfw-facenet/labels.txt"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,17 +11,18 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sottodb/sotto/internal/format"
+	"github.com/sottodb/sotto/internal/testkit"
 	"github.com/sottodb/sotto/internal/wire"
 )
 
 func TestManifestVouchesForItsHead(t *testing.T) {
 	k, list := knownKeys(), Random(wire.NameBytes)
 	m := &format.Manifest{Version: 3, IndexDimension: 4, Segments: []*format.Segment{{Object: list}}}
-	genuine := must(k.SealHead(m))
-	if !proto.Equal(must(k.OpenHead(genuine)), m) {
+	genuine := testkit.Must(k.SealHead(m))
+	if !proto.Equal(testkit.Must(k.OpenHead(genuine)), m) {
 		t.Error("the manifest came back changed")
 	}
-	if again := must(k.SealHead(m)); bytes.Equal(again.Manifest[saltBytes:], genuine.Manifest[saltBytes:]) {
+	if again := testkit.Must(k.SealHead(m)); bytes.Equal(again.Manifest[saltBytes:], genuine.Manifest[saltBytes:]) {
 		t.Error("two heads were sealed with the same key and nonce")
 	}
 
@@ -62,7 +63,7 @@ func TestManifestSizeHidesItsContents(t *testing.T) {
 			NextNumber: most64, Rebuilt: most64, UntilReview: math.MinInt64,
 			History: slices.Repeat([][]byte{make([]byte, 16)}, 128), Segments: slices.Repeat([]*format.Segment{fullest}, segments),
 		}
-		if a, b := len(must(knownKeys().SealHead(empty)).Manifest), len(must(knownKeys().SealHead(full)).Manifest); a != b {
+		if a, b := len(testkit.Must(knownKeys().SealHead(empty)).Manifest), len(testkit.Must(knownKeys().SealHead(full)).Manifest); a != b {
 			t.Errorf("with %d segments, an empty manifest has %d bytes and a full one %d", segments, a, b)
 		}
 	}

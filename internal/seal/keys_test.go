@@ -11,30 +11,24 @@ import (
 
 	"github.com/sottodb/sotto/internal/format"
 	"github.com/sottodb/sotto/internal/identity"
+	"github.com/sottodb/sotto/internal/testkit"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func anyone(string) bool { return true }
 
 func TestShareKeepsTheKeyAndRotateReplacesIt(t *testing.T) {
-	owner, guest := must(identity.Generate()), must(identity.Generate())
-	first := must(New("c", owner))
-	shared := must(first.Share(owner, []string{owner.Recipient(), guest.Recipient()}))
-	rotated := must(shared.Rotate(owner, []string{owner.Recipient()}))
+	owner, guest := testkit.Must(identity.Generate()), testkit.Must(identity.Generate())
+	first := testkit.Must(New("c", owner))
+	shared := testkit.Must(first.Share(owner, []string{owner.Recipient(), guest.Recipient()}))
+	rotated := testkit.Must(shared.Rotate(owner, []string{owner.Recipient()}))
 
-	if k := must(Open("c", shared.Signed, guest, anyone)); !k.Same(first) || !bytes.Equal(k.key, first.key) || k.Epoch != 1 {
+	if k := testkit.Must(Open("c", shared.Signed, guest, anyone)); !k.Same(first) || !bytes.Equal(k.key, first.key) || k.Epoch != 1 {
 		t.Error("sharing changed the key")
 	}
-	if k := must(Open("c", rotated.Signed, owner, anyone)); k.Same(first) || bytes.Equal(k.key, first.key) || k.Epoch != 2 || !bytes.Equal(k.Id, first.Id) {
+	if k := testkit.Must(Open("c", rotated.Signed, owner, anyone)); k.Same(first) || bytes.Equal(k.key, first.key) || k.Epoch != 2 || !bytes.Equal(k.Id, first.Id) {
 		t.Error("rotating must change the key and the epoch, and keep the id")
 	}
-	if other := must(New("c", owner)); bytes.Equal(other.key, first.key) || bytes.Equal(other.Id, first.Id) {
+	if other := testkit.Must(New("c", owner)); bytes.Equal(other.key, first.key) || bytes.Equal(other.Id, first.Id) {
 		t.Error("two collections have the same key or id")
 	}
 	for _, k := range []*Keys{first, rotated} {
@@ -48,20 +42,20 @@ func TestShareKeepsTheKeyAndRotateReplacesIt(t *testing.T) {
 }
 
 func TestOpenRefusesForgedEnvelopes(t *testing.T) {
-	owner, forger := must(identity.Generate()), must(identity.Generate())
-	k := must(New("c", owner))
+	owner, forger := testkit.Must(identity.Generate()), testkit.Must(identity.Generate())
+	k := testkit.Must(New("c", owner))
 	signedBy := func(signer *identity.Identity, change func(*format.Envelope)) []byte {
 		envelope := proto.CloneOf(k.Envelope)
 		change(envelope)
-		encoded := must(proto.Marshal(envelope))
+		encoded := testkit.Must(proto.Marshal(envelope))
 		signature := ed25519.Sign(signer.Signer(), slices.Concat([]byte("sotto v1 envelope\n"), encoded))
-		return must(proto.Marshal(&format.SignedEnvelope{Envelope: encoded, Signature: signature}))
+		return testkit.Must(proto.Marshal(&format.SignedEnvelope{Envelope: encoded, Signature: signature}))
 	}
 	open := func(signed []byte) error {
 		_, err := Open("c", signed, owner, func(fingerprint string) bool { return fingerprint == k.Fingerprint() })
 		return err
 	}
-	anotherKey := func(e *format.Envelope) { e.Wrapped = must(identity.Wrap(Random(keyBytes), e.Recipients)) }
+	anotherKey := func(e *format.Envelope) { e.Wrapped = testkit.Must(identity.Wrap(Random(keyBytes), e.Recipients)) }
 
 	for name, c := range map[string]struct {
 		signed []byte
@@ -70,9 +64,9 @@ func TestOpenRefusesForgedEnvelopes(t *testing.T) {
 		"genuine":              {signedBy(owner, func(*format.Envelope) {}), nil},
 		"empty":                {nil, ErrDamaged},
 		"signed by another":    {signedBy(forger, func(*format.Envelope) {}), ErrDamaged},
-		"owned by another":     {must(k.Rotate(forger, k.Recipients)).Signed, ErrUntrusted},
+		"owned by another":     {testkit.Must(k.Rotate(forger, k.Recipients)).Signed, ErrUntrusted},
 		"short owner":          {signedBy(forger, func(e *format.Envelope) { e.Owner = e.Owner[:31] }), ErrDamaged},
-		"another name":         {must(New("d", owner)).Signed, ErrDamaged},
+		"another name":         {testkit.Must(New("d", owner)).Signed, ErrDamaged},
 		"key not committed to": {signedBy(owner, anotherKey), ErrDamaged},
 		"key of another epoch": {signedBy(owner, func(e *format.Envelope) { e.Epoch++ }), ErrDamaged},
 		"key of another id":    {signedBy(owner, func(e *format.Envelope) { e.Id = Random(idBytes) }), ErrDamaged},

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sottodb/sotto/internal/format"
+	"github.com/sottodb/sotto/internal/testkit"
 	"github.com/sottodb/sotto/internal/wire"
 )
 
@@ -42,7 +43,7 @@ func TestKnownHead(t *testing.T) {
 	head := &wire.Head{
 		Format: 1, Name: "c", Dimension: 4, Envelope: []byte("envelope"),
 		Objects: [][]byte{filled(5, 32), filled(6, 32)}, Lists: [][]byte{filled(7, 32)},
-		Manifest: append(filled(4, 32), must(hex.DecodeString("612dad49195cd029aeeab8e36bddb48bf217ce42e233679190341e42"))...),
+		Manifest: append(filled(4, 32), testkit.Must(hex.DecodeString("612dad49195cd029aeeab8e36bddb48bf217ce42e233679190341e42"))...),
 	}
 	if m, err := knownKeys().OpenHead(head); m.GetVersion() != 9 || m.GetMetric() != "l2" {
 		t.Errorf("got %v and the error %v", m, err)

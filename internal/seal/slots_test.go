@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"testing"
+
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 func TestSealAllAroundSlotEdges(t *testing.T) {
@@ -16,7 +18,7 @@ func TestSealAllAroundSlotEdges(t *testing.T) {
 		for spare := range 2 {
 			data := Random(length)
 			sealed := s.SealAll(data, slots+spare)
-			if len(sealed) != (slots+spare)*SlotBytes || !bytes.Equal(must(s.OpenAll(sealed)), data) {
+			if len(sealed) != (slots+spare)*SlotBytes || !bytes.Equal(testkit.Must(s.OpenAll(sealed)), data) {
 				t.Errorf("%d bytes in %d slots came back changed", length, slots+spare)
 			}
 		}
@@ -27,7 +29,7 @@ func TestSlotOpensOnlyInItsPlace(t *testing.T) {
 	here := knownKeys().Slots(knownSeed, "rack 1")
 	slot := make([]byte, SlotBytes)
 	here.Seal(slot, 7)
-	must(here.Open(nil, slot, 7))
+	testkit.Must(here.Open(nil, slot, 7))
 
 	nextEpoch, otherCollection := knownKeys(), knownKeys()
 	nextEpoch.Epoch++

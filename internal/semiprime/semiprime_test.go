@@ -4,16 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"math/big"
-	"strings"
 	"testing"
-)
 
-func expectError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want an error with %q", err, want)
-	}
-}
+	"github.com/sottodb/sotto/internal/testkit"
+)
 
 // nearPower returns 2^exponent + offset.
 func nearPower(exponent uint, offset int64) []byte {
@@ -28,7 +22,7 @@ func times(a, b []byte) []byte {
 func TestSizes(t *testing.T) {
 	for _, bits := range []int{-1, 0, 2047, 8193} {
 		_, err := Generate(bits)
-		expectError(t, err, fmt.Sprint("2048 to 8192 bits, not ", bits))
+		testkit.WantError(t, err, fmt.Sprint("2048 to 8192 bits, not ", bits))
 	}
 }
 
@@ -44,14 +38,14 @@ func TestRefusals(t *testing.T) {
 		"small factor": times(n, big.NewInt(4093).Bytes()), "square": times(n, n), "is prime": nearPower(2203, -1),
 	} {
 		_, err := FromModulus(modulus)
-		expectError(t, err, want)
+		testkit.WantError(t, err, want)
 	}
 	for want, primes := range map[string][2][]byte{
 		"not 0": {}, "too long": {p, make([]byte, 2000)}, "differ": {n, q}, "square": {p, p},
 		"zero byte": {p, append([]byte{0}, q...)}, "not prime": {n, times(p, p)},
 	} {
 		_, err := FromPrimes(primes[0], primes[1])
-		expectError(t, err, want)
+		testkit.WantError(t, err, want)
 	}
 }
 
@@ -66,7 +60,7 @@ func TestFormat(t *testing.T) {
 		"v2" + encoded[2:]: `start with "v1"`, encoded + "c": "trailing", encoded[:6]: "cut short", encoded[:8]: "cut short",
 	} {
 		_, err := testFormat.Split([]byte(b), 2)
-		expectError(t, err, want)
+		testkit.WantError(t, err, want)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/sottodb/sotto/internal/input"
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 func open(t *testing.T, text string) *input.Table {
@@ -46,13 +47,6 @@ func wantEncoded(t *testing.T, e *Encoder, text string, want ...string) {
 	t.Helper()
 	if got, err := encode(e, open(t, text)); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v; want %q", got, err, want)
-	}
-}
-
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want %q", err, want)
 	}
 }
 
@@ -107,7 +101,7 @@ func TestDamagedSchema(t *testing.T) {
 		{`"version":1`, `"version":2`, "newer Sotto"}, {`"version":1,`, ``, "damaged"}, {`"unit":2`, `"unit":0`, "damaged"},
 		{`"","blue","red"`, ``, "damaged"}, {`"mean":5`, `"mean":1e99`, "damaged"}, {`standard`, `log`, "damaged"},
 	} {
-		wantError(t, json.Unmarshal([]byte(strings.Replace(stored, c[0], c[1], 1)), new(Schema)), c[2])
+		testkit.WantError(t, json.Unmarshal([]byte(strings.Replace(stored, c[0], c[1], 1)), new(Schema)), c[2])
 	}
 }
 
@@ -129,7 +123,7 @@ func TestLaterFiles(t *testing.T) {
 		"key,x,colour,same,class\n,1,red,7,+":    `the row has no id`,
 	} {
 		_, err := encode(e, open(t, text))
-		wantError(t, err, want)
+		testkit.WantError(t, err, want)
 	}
 }
 
@@ -196,7 +190,7 @@ func TestFitErrors(t *testing.T) {
 	} {
 		c.o.Label = "y"
 		_, _, err := Fit(t.Context(), c.o, open(t, c.text))
-		wantError(t, err, c.want)
+		testkit.WantError(t, err, c.want)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sottodb/sotto/internal/input"
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 func readTexts(t *testing.T, text string, o Options) (lines []string, _ error) {
@@ -48,6 +49,6 @@ func TestTextsErrors(t *testing.T) {
 		"id,note,x,X\n1,a,b,c\n": `both named "x"`,
 	} {
 		_, err := readTexts(t, text, Options{ID: "id"})
-		wantError(t, err, want)
+		testkit.WantError(t, err, want)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 var valuesSchema = &Schema{Label: "class", ID: "key", Scale: Standard, Columns: []Column{
@@ -48,7 +50,7 @@ func TestValuesEndAtAnError(t *testing.T) {
 		{"x,class\n1,no", `no column is named "colour"`, 0},
 	} {
 		rows, err := allValues(t, &Encoder{Schema: valuesSchema, NeedLabel: true}, c.text)
-		if wantError(t, err, c.want); len(rows) != c.before {
+		if testkit.WantError(t, err, c.want); len(rows) != c.before {
 			t.Errorf("%s: got the rows %q", c.want, rows)
 		}
 	}

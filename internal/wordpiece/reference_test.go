@@ -20,6 +20,7 @@ import (
 	"golang.org/x/text/unicode/rangetable"
 
 	"github.com/sottodb/sotto/internal/hub/hubtest"
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 var exhaustive = flag.Bool("exhaustive", false, "compare all of SciFact and every code point with the reference, not a sample")
@@ -37,12 +38,12 @@ func compare(t *testing.T, data []byte, texts []string, twins ...*Tokenizer) {
 	}
 	var input bytes.Buffer
 	for _, text := range texts {
-		input.Write(append(need(json.Marshal(text))(t), '\n'))
+		input.Write(append(testkit.Need(json.Marshal(text))(t), '\n'))
 	}
 	python := exec.Command("python3", "testdata/reference.py", path)
 	python.Stdin, python.Stderr = &input, t.Output()
-	answers := json.NewDecoder(bytes.NewReader(need(python.Output())(t)))
-	twins = append(twins, need(Parse(data))(t))
+	answers := json.NewDecoder(bytes.NewReader(testkit.Need(python.Output())(t)))
+	twins = append(twins, testkit.Need(Parse(data))(t))
 	wrong := 0
 	for _, text := range texts {
 		var want []int32
@@ -125,16 +126,13 @@ func TestOptionsMatchReference(t *testing.T) {
 }
 
 func modelFile(t testing.TB, repo, name string) []byte {
-	return need(os.ReadFile(hubtest.Path(t, repo, name)))(t)
+	return testkit.Need(os.ReadFile(hubtest.Path(t, repo, name)))(t)
 }
 
 func scifact(t testing.TB) (texts []string) {
-	corpus, err := os.Open("../../../shared/data/scifact/corpus.jsonl.gz")
-	if err != nil {
-		t.Skip("needs SciFact in ../shared/data:", err)
-	}
+	corpus := testkit.Need(os.Open(testkit.Data(t, "scifact", "corpus.jsonl.gz")))(t)
 	defer corpus.Close()
-	for lines := json.NewDecoder(need(gzip.NewReader(corpus))(t)); lines.More() && (*exhaustive || len(texts) < 300); {
+	for lines := json.NewDecoder(testkit.Need(gzip.NewReader(corpus))(t)); lines.More() && (*exhaustive || len(texts) < 300); {
 		var record struct{ Title, Text string }
 		if err := lines.Decode(&record); err != nil {
 			t.Fatal(err)
@@ -151,7 +149,7 @@ func TestModelsMatchReference(t *testing.T) {
 	}
 	for _, repo := range models {
 		t.Run(repo, func(t *testing.T) {
-			older := need(ParseVocab(modelFile(t, repo, "vocab.txt"), modelFile(t, repo, "tokenizer_config.json")))(t)
+			older := testkit.Need(ParseVocab(modelFile(t, repo, "vocab.txt"), modelFile(t, repo, "tokenizer_config.json")))(t)
 			compare(t, modelFile(t, repo, "tokenizer.json"), texts, older)
 		})
 	}
@@ -160,12 +158,12 @@ func TestModelsMatchReference(t *testing.T) {
 func BenchmarkParse(b *testing.B) {
 	data := modelFile(b, models[0], "tokenizer.json")
 	for b.Loop() {
-		need(Parse(data))(b)
+		testkit.Need(Parse(data))(b)
 	}
 }
 
 func BenchmarkEncode(b *testing.B) {
-	tokenizer := need(Parse(modelFile(b, models[0], "tokenizer.json")))(b)
+	tokenizer := testkit.Need(Parse(modelFile(b, models[0], "tokenizer.json")))(b)
 	texts := scifact(b)
 	b.SetBytes(int64(len(strings.Join(texts, ""))))
 	for b.Loop() {

@@ -11,22 +11,14 @@ import (
 	"sync"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 var small = strings.Fields(`[PAD] [UNK] [CLS] [SEP] [MASK] un ##aff ##able ##a cafe café Cafe Café a b ##b i ##s ##ab
 	, [ ] $ — 中 文 ##文 ᄒ ##ᅡ ##ᆫ 😀 σ ##σ ##ς sep`)
 
 type fields = map[string]any
-
-func need[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
 
 // file returns an uncased tokenizer.json, with some fields of its parts changed.
 func file(t testing.TB, pieces []string, changes map[string]fields, added ...string) []byte {
@@ -53,7 +45,7 @@ func file(t testing.TB, pieces []string, changes map[string]fields, added ...str
 	for part, changed := range changes {
 		maps.Copy(parts[part].(fields), changed)
 	}
-	return need(json.Marshal(parts))(t)
+	return testkit.Need(json.Marshal(parts))(t)
 }
 
 var extra = []string{"COVID", "covid 19", "[SEP]x", "中国"}
@@ -93,7 +85,7 @@ func TestTokens(t *testing.T) {
 		{fields{"handle_chinese_chars": false}, "中文", "中 ##文"},
 		{fields{"clean_text": false}, "a\vb a\x00", "a b [UNK]"},
 	} {
-		tokenizer := need(Parse(file(t, small, map[string]fields{"normalizer": c.options}, extra...)))(t)
+		tokenizer := testkit.Need(Parse(file(t, small, map[string]fields{"normalizer": c.options}, extra...)))(t)
 		if got := spell(t, tokenizer, c.text); got != c.want {
 			t.Errorf("%q with %v: got %q, want %q", c.text, c.options, got, c.want)
 		}
@@ -112,7 +104,7 @@ func TestVocabFile(t *testing.T) {
 		{vocab, `{"strip_accents": false, "mask_token": "<mask>", "tokenizer_class": "BertTokenizerFast"}`, "café [ [UNK] ] 中 文"},
 		{vocab, `{"added_tokens_decoder": {"0": {"content": "afé"}}}`, "[UNK] [PAD] [MASK] 中 文"},
 	} {
-		tokenizer := need(ParseVocab([]byte(c.vocab), []byte(c.config)))(t)
+		tokenizer := testkit.Need(ParseVocab([]byte(c.vocab), []byte(c.config)))(t)
 		if got := spell(t, tokenizer, "Café [MASK] 中文"); got != c.want || tokenizer.Size() != len(small) {
 			t.Errorf("%s: got %q and size %d, want %q", c.config, got, tokenizer.Size(), c.want)
 		}
@@ -220,7 +212,7 @@ func awkward(random *rand.Rand, n int) string {
 }
 
 func TestEncodeMatchesPlainConcurrently(t *testing.T) {
-	tokenizer := need(Parse(file(t, small, nil, extra...)))(t)
+	tokenizer := testkit.Need(Parse(file(t, small, nil, extra...)))(t)
 	var workers sync.WaitGroup
 	for seed := range uint64(4) {
 		workers.Go(func() {
@@ -253,7 +245,7 @@ func TestTableMatchesMap(t *testing.T) {
 }
 
 func TestStopsEarly(t *testing.T) {
-	tokenizer := need(Parse(file(t, small, nil, extra...)))(t)
+	tokenizer := testkit.Need(Parse(file(t, small, nil, extra...)))(t)
 	for _, unit := range []string{"a ", "中", ","} {
 		seen := 0
 		tokenizer.scan(strings.Repeat(unit, 1e6), func(ids []int32) bool { seen += len(ids); return seen < 10 })

@@ -5,19 +5,13 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
+
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
-var testKey = sync.OnceValue(func() *PrivateKey { return must(GenerateKey(2049)) })
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
+var testKey = sync.OnceValue(func() *PrivateKey { return testkit.Must(GenerateKey(2049)) })
 
 func number(b []byte) *big.Int { return new(big.Int).SetBytes(b) }
 
@@ -27,7 +21,7 @@ func padded(k *PrivateKey, x *big.Int) []byte { return x.FillBytes(make([]byte, 
 func expectBit(t *testing.T, k *PrivateKey, c Ciphertext, want uint64) {
 	t.Helper()
 	b, p := k.Append(nil, c), number(k.p.Bytes())
-	if got := k.Decrypt(must(k.Parse(b))); !slices.Equal(got, []uint64{want}) {
+	if got := k.Decrypt(testkit.Must(k.Parse(b))); !slices.Equal(got, []uint64{want}) {
 		t.Fatalf("got %d, want %d", got, want)
 	}
 	for _, prime := range []*big.Int{p, new(big.Int).Div(number(k.n.Bytes()), p)} {
@@ -37,16 +31,9 @@ func expectBit(t *testing.T, k *PrivateKey, c Ciphertext, want uint64) {
 	}
 }
 
-func expectError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want an error with %q", err, want)
-	}
-}
-
 func TestSumsDecrypt(t *testing.T) {
 	k, seen := testKey(), map[string]bool{}
-	public := must(ParsePublicKey(k.Bytes()))
+	public := testkit.Must(ParsePublicKey(k.Bytes()))
 	expectBit(t, k, public.Encrypt(nil), 0)
 	for i := range uint64(100) {
 		a, b := i&1, i>>1&1
@@ -96,9 +83,9 @@ func TestRefusals(t *testing.T) {
 	} {
 		for _, b := range values {
 			_, err := k.Parse(b)
-			expectError(t, err, want)
+			testkit.WantError(t, err, want)
 			_, err = ParsePublicKey(publicFormat.Join(n, b))
-			expectError(t, err, want)
+			testkit.WantError(t, err, want)
 		}
 	}
 	for want, b := range map[string][]byte{
@@ -107,10 +94,10 @@ func TestRefusals(t *testing.T) {
 		"trailing":                append(k.Bytes(), 0),
 	} {
 		_, err := ParsePublicKey(b)
-		expectError(t, err, want)
+		testkit.WantError(t, err, want)
 	}
 	_, err := GenerateKey(8193)
-	expectError(t, err, "2048 to 8192 bits")
+	testkit.WantError(t, err, "2048 to 8192 bits")
 }
 
 func FuzzParsers(f *testing.F) {
@@ -129,13 +116,13 @@ func FuzzParsers(f *testing.F) {
 }
 
 func BenchmarkDefaultSize(b *testing.B) {
-	k := must(GenerateKey(DefaultBits))
+	k := testkit.Must(GenerateKey(DefaultBits))
 	c := k.Encrypt([]uint64{1})
 	for name, work := range map[string]func(){
-		"parse key":        func() { must(ParsePublicKey(k.Bytes())) },
+		"parse key":        func() { testkit.Must(ParsePublicKey(k.Bytes())) },
 		"encrypt":          func() { k.Encrypt([]uint64{1}) },
 		"decrypt":          func() { k.Decrypt(c) },
-		"append and parse": func() { must(k.Parse(k.Append(nil, c))) },
+		"append and parse": func() { testkit.Must(k.Parse(k.Append(nil, c))) },
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sottodb/sotto/internal/modular"
+	"github.com/sottodb/sotto/internal/testkit"
 	"github.com/sottodb/sotto/verify/proofs/vectors"
 )
 
@@ -21,7 +22,7 @@ func TestTheProvedModelGivesTheSameNumbers(t *testing.T) {
 		k := &PrivateKey{&PublicKey{n, n.Reduce(words(v.Y))}, modular.NewModulus(words(v.P))}
 		var cs []Ciphertext
 		for _, c := range v.Ciphers {
-			cs = append(cs, must(k.Parse(padded(k, c))))
+			cs = append(cs, testkit.Must(k.Parse(padded(k, c))))
 		}
 		widths, weights := slices.Repeat([]int{64}, len(cs)), slices.Collect(slices.Chunk(v.Weights, 1))
 		cs = append(cs, k.Dot(cs, widths, weights), k.Add(cs[0], cs[1]))

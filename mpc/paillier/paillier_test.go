@@ -7,22 +7,15 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
 	"github.com/sottodb/sotto/internal/modular"
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 // oddKey has primes of different lengths, and a modulus that does not fill its last word.
-var oddKey = sync.OnceValue(func() *PrivateKey { return must(GenerateKey(2049)) })
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
+var oddKey = sync.OnceValue(func() *PrivateKey { return testkit.Must(GenerateKey(2049)) })
 
 func number(b []byte) *big.Int { return new(big.Int).SetBytes(b) }
 
@@ -42,23 +35,16 @@ func draw(r *rand.Rand, width int) []uint64 {
 
 func expectPlain(t *testing.T, k *PrivateKey, c Ciphertext, want *big.Int) {
 	t.Helper()
-	got := k.Decrypt(must(k.Parse(k.Append(nil, c))))
+	got := k.Decrypt(testkit.Must(k.Parse(k.Append(nil, c))))
 	if toBig(got).Cmp(want) != 0 || len(got) != k.Capacity()/64+1 {
 		t.Errorf("got %x in %d words, want %x", toBig(got), len(got), want)
-	}
-}
-
-func expectError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want an error with %q", err, want)
 	}
 }
 
 func TestSumsDecrypt(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for _, k := range []*PrivateKey{knownKey(), oddKey()} {
-		public := must(ParsePublicKey(k.Bytes()))
+		public := testkit.Must(ParsePublicKey(k.Bytes()))
 		expectPlain(t, k, public.Encrypt(nil), new(big.Int))
 		for _, width := range []int{0, 1, 64, 65, 1024, 1025, k.Capacity(), k.Capacity()} {
 			a, b := draw(r, width), draw(r, width)
@@ -101,7 +87,7 @@ func TestBothKeysFollowTheFormula(t *testing.T) {
 }
 
 func TestConcurrentEncryptionsDiffer(t *testing.T) {
-	k := must(ParsePrivateKey(knownKey().Secret()))
+	k := testkit.Must(ParsePrivateKey(knownKey().Secret()))
 	var wait sync.WaitGroup
 	var seen sync.Map
 	for _, encrypt := range slices.Repeat([]func([]uint64) Ciphertext{k.Encrypt, k.PublicKey.Encrypt}, 2) {
@@ -132,29 +118,29 @@ func TestRefusals(t *testing.T) {
 	for want, values := range nonUnits(k) {
 		for _, b := range values {
 			_, err := k.Parse(b)
-			expectError(t, err, want)
+			testkit.WantError(t, err, want)
 			_, err = ParsePublicKey(publicFormat.Join(k.Modulus(), b))
-			expectError(t, err, want)
+			testkit.WantError(t, err, want)
 		}
 	}
 	m, one := k.square, k.square.One()
 	for _, h := range []modular.Residue{one, m.Sub(m.Reduce(nil), one), k.hide([]uint64{1}, one).value} {
 		_, err := ParsePublicKey(publicFormat.Join(k.Modulus(), m.Append(nil, h)))
-		expectError(t, err, "hide nothing")
+		testkit.WantError(t, err, "hide nothing")
 	}
 	p, q := k.Primes()
 	_, err := ParsePrivateKey(privateFormat.Join(p, q, k.Append(nil, k.Encrypt([]uint64{1}))))
-	expectError(t, err, "not an n-th power")
+	testkit.WantError(t, err, "not an n-th power")
 	_, err = ParsePrivateKey(k.Bytes())
-	expectError(t, err, "bad Paillier private key: it does not start")
+	testkit.WantError(t, err, "bad Paillier private key: it does not start")
 	_, err = ParsePublicKey(append(k.Bytes(), 0))
-	expectError(t, err, "bad Paillier public key: it has trailing")
+	testkit.WantError(t, err, "bad Paillier public key: it has trailing")
 	_, err = NewPublicKey(p)
-	expectError(t, err, "not 1024")
+	testkit.WantError(t, err, "not 1024")
 	_, err = NewPrivateKey(p, p)
-	expectError(t, err, "square")
+	testkit.WantError(t, err, "square")
 	_, err = GenerateKey(1024)
-	expectError(t, err, "2048 to 8192 bits")
+	testkit.WantError(t, err, "2048 to 8192 bits")
 }
 
 func FuzzParsers(f *testing.F) {
@@ -176,7 +162,7 @@ func FuzzParsers(f *testing.F) {
 }
 
 func BenchmarkDefaultSize(b *testing.B) {
-	k, r := must(GenerateKey(DefaultBits)), rand.New(rand.NewPCG(7, 8))
+	k, r := testkit.Must(GenerateKey(DefaultBits)), rand.New(rand.NewPCG(7, 8))
 	plain := draw(r, 64)
 	c := k.Add(k.Encrypt(plain), k.PublicKey.Encrypt(plain))
 	run := func(name string, work func()) {
@@ -186,12 +172,12 @@ func BenchmarkDefaultSize(b *testing.B) {
 			}
 		})
 	}
-	run("parse key", func() { must(ParsePublicKey(k.Bytes())) })
-	run("parse key and encrypt", func() { must(ParsePublicKey(k.Bytes())).Encrypt(plain) })
+	run("parse key", func() { testkit.Must(ParsePublicKey(k.Bytes())) })
+	run("parse key and encrypt", func() { testkit.Must(ParsePublicKey(k.Bytes())).Encrypt(plain) })
 	run("encrypt", func() { k.PublicKey.Encrypt(plain) })
 	run("encrypt as holder", func() { k.Encrypt(plain) })
 	run("decrypt", func() { k.Decrypt(c) })
-	run("append and parse", func() { must(k.Parse(k.Append(nil, c))) })
+	run("append and parse", func() { testkit.Must(k.Parse(k.Append(nil, c))) })
 	for _, width := range []int{64, 400} {
 		cs, weights := slices.Repeat([]Ciphertext{c}, 30), slices.Repeat([][]uint64{draw(r, width)}, 30)
 		run(fmt.Sprint("dot 30×", width), func() { k.Dot(cs, slices.Repeat([]int{width}, 30), weights) })

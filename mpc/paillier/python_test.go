@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 func TestPythonPaillierInteroperates(t *testing.T) {
@@ -16,7 +18,7 @@ func TestPythonPaillierInteroperates(t *testing.T) {
 	}
 	python := exec.Command("python3", "testdata/peer.py")
 	python.Stderr = os.Stderr
-	requests, answers := must(python.StdinPipe()), bufio.NewReader(must(python.StdoutPipe()))
+	requests, answers := testkit.Must(python.StdinPipe()), bufio.NewReader(testkit.Must(python.StdoutPipe()))
 	if err := python.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -24,16 +26,16 @@ func TestPythonPaillierInteroperates(t *testing.T) {
 	defer requests.Close()
 	ask := func(request ...any) *big.Int {
 		answer := new(big.Int)
-		must(fmt.Fprintln(requests, request...))
-		must(fmt.Fscanln(answers, answer))
+		testkit.Must(fmt.Fprintln(requests, request...))
+		testkit.Must(fmt.Fscanln(answers, answer))
 		return answer
 	}
 
 	r := rand.New(rand.NewPCG(9, 10))
 	exchange := func(k *PrivateKey) {
-		public := must(NewPublicKey(k.Modulus()))
+		public := testkit.Must(NewPublicKey(k.Modulus()))
 		send := func(c Ciphertext) *big.Int { return number(k.Append(nil, c)) }
-		receive := func(c *big.Int) Ciphertext { return must(k.Parse(c.FillBytes(make([]byte, k.Size())))) }
+		receive := func(c *big.Int) Ciphertext { return testkit.Must(k.Parse(c.FillBytes(make([]byte, k.Size())))) }
 		for i, encrypt := range []func([]uint64) Ciphertext{public.Encrypt, k.Encrypt, k.PublicKey.Encrypt} {
 			width := []int{k.Capacity() - 1, 64, 0}[i]
 			a, b := toBig(draw(r, width)), toBig(draw(r, width))
@@ -49,7 +51,7 @@ func TestPythonPaillierInteroperates(t *testing.T) {
 			}
 		}
 	}
-	exchange(must(NewPrivateKey(ask("p").Bytes(), ask("q").Bytes())))
+	exchange(testkit.Must(NewPrivateKey(ask("p").Bytes(), ask("q").Bytes())))
 
 	p, q := oddKey().Primes()
 	if n := ask("adopt", number(p), number(q)); n.Cmp(number(oddKey().Modulus())) != 0 {
