@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/sottodb/sotto/internal/frame"
 	"github.com/sottodb/sotto/internal/link"
 	"github.com/sottodb/sotto/mpc"
 	"github.com/sottodb/sotto/mpc/paillier"
@@ -81,7 +82,7 @@ func (c *Client) describe(channel io.ReadWriter) error {
 	if err != nil {
 		return err
 	}
-	c.digest = digest(parts[1])
+	c.digest = frame.Digest(parts[1])
 	if c.left, err = strconv.Atoi(string(parts[0])); err == nil {
 		c.terms, err = parseTerms(parts[1])
 	}

@@ -58,7 +58,7 @@ func (m *Model) Split(keyBits int) (hosted, release []byte, err error) {
 		return nil, nil, err
 	}
 	//secretflow:declassify vartime: the owner's key file is encoded once, before it serves anyone
-	release, err = json.Marshal(half{Format: releaseFormat, Version: halfVersion, Form: &m.terms.Form, Key: key.Secret(), Hosted: digest(table.Bytes())})
+	release, err = json.Marshal(half{Format: releaseFormat, Version: halfVersion, Form: &m.terms.Form, Key: key.Secret(), Hosted: frame.Digest(table.Bytes())})
 	return hosted, release, err
 }
 
@@ -117,7 +117,7 @@ func (w *weighted) fetch(host io.Reader, t terms) error {
 		return err
 	}
 	encoded, keys := parts[0], sealing{Theirs: key}
-	if !bytes.Equal(digest(encoded), t.Hosted) || len(encoded) != keys.SealedSize(key, w.shape(1)) {
+	if !bytes.Equal(frame.Digest(encoded), t.Hosted) || len(encoded) != keys.SealedSize(key, w.shape(1)) {
 		return errors.New("the model there is not the one that the owner encrypted")
 	}
 	table, err := keys.ReadSealed(bytes.NewReader(encoded), w.shape(1))

@@ -62,7 +62,7 @@ func NewService(file []byte, o ServiceOptions) (server.Service, error) {
 	if w.described, err = json.Marshal(w.terms); len(w.described) > maxTermsBytes {
 		err = fmt.Errorf("the names of the classes, columns and categories take more than %d MiB", maxTermsBytes>>20)
 	}
-	w.digest, service.Run = digest(w.described), w.run
+	w.digest, service.Run = frame.Digest(w.described), w.run
 	return service, err
 }
 

@@ -1,7 +1,6 @@
 package classify
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -63,11 +62,6 @@ func parseTerms(encoded []byte) (t terms, err error) {
 		return t, fmt.Errorf("no forest has %d pieces of %d splits", t.Pieces, t.Splits)
 	}
 	return t, t.validate()
-}
-
-func digest(data []byte) []byte {
-	sum := sha256.Sum256(data)
-	return sum[:]
 }
 
 // connect starts a party under the terms. keys is called only if the scheme has any.

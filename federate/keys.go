@@ -135,7 +135,7 @@ func (l *ledger) answer(request string, data []byte, minSites int) ([]byte, erro
 		}
 		return data, nil
 	case add:
-		if !l.advance(hashOf(data), func(p *promise) (ok bool) { ok, p.added = p.claimed && !p.added, true; return ok }) {
+		if !l.advance(frame.Digest(data), func(p *promise) (ok bool) { ok, p.added = p.claimed && !p.added, true; return ok }) {
 			return nil, malformed("no site has pledged that update, or it is in the sum already")
 		}
 		l.added++

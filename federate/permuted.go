@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/sottodb/sotto/internal/frame"
 	"github.com/sottodb/sotto/internal/parallel"
 	"github.com/sottodb/sotto/mpc/paillier"
 )
@@ -107,11 +108,13 @@ func (h permutedHolder) offer() []byte { return slices.Concat(h.nonce, h.private
 
 func (h permutedHolder) key() []byte { return nil }
 
-func (h permutedHolder) local(receipt []byte) []byte { return hashOf(slices.Concat(h.salt, receipt)) }
+func (h permutedHolder) local(receipt []byte) []byte {
+	return frame.Digest(slices.Concat(h.salt, receipt))
+}
 
 func (h permutedHolder) tell(receipt []byte) []byte { return slices.Concat(h.global, h.local(receipt)) }
 
-func (h permutedHolder) add(stub []byte) ([]byte, error) { return h.local(hashOf(stub)), nil }
+func (h permutedHolder) add(stub []byte) ([]byte, error) { return h.local(frame.Digest(stub)), nil }
 
 // slots is how many sums, of a word each, are decrypted at once.
 func slots(key *paillier.PublicKey) int { return key.Capacity() / 64 }

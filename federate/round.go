@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"connectrpc.com/connect/v2"
+	"github.com/sottodb/sotto/internal/frame"
 )
 
 // A round is one try at a sum, under a key of its own. Only the goroutine in
@@ -89,7 +90,7 @@ func (r *round) callAll(request string, parts ...[]byte) (replies [][]byte, _ er
 // take adds an update, unless it is refused. A failure ends the round. All key services claim
 // the update first, lest only some add it.
 func (r *round) take(u update) (refusal, failure error) {
-	claims, err := r.callAll(claim, hashOf(u.stub))
+	claims, err := r.callAll(claim, frame.Digest(u.stub))
 	if err != nil {
 		return errLate, err
 	}

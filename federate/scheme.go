@@ -50,7 +50,7 @@ type roundKeys struct{ Offers, Keys [][]byte }
 
 // binding is what all parties of a sum must agree on, so that no site gets a question of its own.
 func (k roundKeys) binding(question []byte) [][]byte {
-	return append(slices.Clip(k.Offers), hashOf(question))
+	return append(slices.Clip(k.Offers), frame.Digest(question))
 }
 
 // roundID names a sum by its binding. A key service knows it only if its own offer is there.
@@ -58,9 +58,4 @@ func roundID(binding [][]byte) []byte {
 	hash := sha256.New()
 	_ = frame.Write(hash, binding...) // A hash never fails.
 	return hash.Sum(nil)
-}
-
-func hashOf(data []byte) []byte {
-	sum := sha256.Sum256(data)
-	return sum[:]
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"connectrpc.com/connect/v2"
+	"github.com/sottodb/sotto/internal/frame"
 	"github.com/tuneinsight/lattigo/v6/core/rlwe"
 )
 
@@ -33,7 +34,7 @@ func newBare(s scheme, n, keyServices int) *bare {
 }
 
 func (b *bare) encrypt(steps ...int64) (stub, body []byte) {
-	stub, body, err := b.seal(b.keys, steps, func(stub []byte) ([][]byte, error) { return [][]byte{b.holders[0].tell(hashOf(stub))}, nil })
+	stub, body, err := b.seal(b.keys, steps, func(stub []byte) ([][]byte, error) { return [][]byte{b.holders[0].tell(frame.Digest(stub))}, nil })
 	return must(stub, err), body
 }
 
@@ -145,7 +146,7 @@ func TestTheAggregatorRefusesAnUpdateOfTheWrongLengthOrKey(t *testing.T) {
 	must(0, round.begin(t.Context(), 1))
 	defer r.publish(round)()
 	stub, body := newBare(threshold{}, degree+1, 1).encrypt(make([]int64, degree+1)...)
-	for want, id := range map[string][]byte{"not under the present round's key": hashOf(nil), "wrong length": round.id} {
+	for want, id := range map[string][]byte{"not under the present round's key": frame.Digest(nil), "wrong length": round.id} {
 		if err := s.submit(t.Context(), id, stub, body); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -158,10 +159,10 @@ func TestAKeyServiceOpensOnlyWhatEnoughSitesPledged(t *testing.T) {
 	var stubs [][]byte
 	for site := range 3 {
 		stub, _ := b.encrypt(1, 1)
-		stubs, l.pledges[fmt.Sprint(site)] = append(stubs, stub), &promise{receipt: hashOf(stub)}
+		stubs, l.pledges[fmt.Sprint(site)] = append(stubs, stub), &promise{receipt: frame.Digest(stub)}
 	}
 	adds := func(stub []byte) bool {
-		must(l.answer(claim, hashOf(stub), 3))
+		must(l.answer(claim, frame.Digest(stub), 3))
 		_, err := l.answer(add, stub, 3)
 		return err == nil
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"connectrpc.com/connect/v2"
+	"github.com/sottodb/sotto/internal/frame"
 )
 
 // Join answers an aggregator's questions until it finishes, and returns its result. answer must
@@ -70,7 +71,7 @@ func (s *site) contribute(ctx context.Context, encoded, question []byte) error {
 	// The update leaves only once each key service has shown, by taking the pledge, that it has a share of this key.
 	id, start := roundID(t.binding(question)), time.Now()
 	stub, body, err := s.scheme.seal(t.roundKeys, steps, func(stub []byte) (told [][]byte, _ error) {
-		receipt := hashOf(stub)
+		receipt := frame.Digest(stub)
 		for _, p := range s.services {
 			reply, err := p.callOnce(ctx, maxKeyBytes, pledge, id, receipt)
 			if err != nil {

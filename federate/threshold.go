@@ -8,6 +8,7 @@ import (
 	"github.com/tuneinsight/lattigo/v6/multiparty"
 	"github.com/tuneinsight/lattigo/v6/ring"
 
+	"github.com/sottodb/sotto/internal/frame"
 	"github.com/sottodb/sotto/internal/parallel"
 )
 
@@ -35,7 +36,7 @@ func newShare(n int) *share {
 }
 
 // offer commits to the share, so that no party can choose its own to cancel the others'.
-func (s *share) offer() []byte { return hashOf(s.public) }
+func (s *share) offer() []byte { return frame.Digest(s.public) }
 
 func (s *share) key() []byte { return s.public }
 
@@ -50,7 +51,7 @@ func jointKey(k roundKeys) (*rlwe.PublicKey, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !bytes.Equal(hashOf(public), k.Offers[i]) {
+		if !bytes.Equal(frame.Digest(public), k.Offers[i]) {
 			return nil, errors.New("a share of the key is not the one that was offered")
 		}
 		term.Value.Q = polys[0]

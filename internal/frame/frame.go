@@ -3,6 +3,7 @@ package frame
 
 import (
 	"bufio"
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -54,4 +55,10 @@ func Read(r io.Reader, limit int) ([][]byte, error) {
 		}
 	}
 	return parts, nil
+}
+
+// Digest is the SHA-256 of a part, which a party sends in its place to name it or commit to it.
+func Digest(part []byte) []byte {
+	sum := sha256.Sum256(part)
+	return sum[:]
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+
+	"github.com/sottodb/sotto/internal/modular"
 )
 
 // A Format is the line that opens an encoded key, and names its kind and version.
@@ -41,4 +43,14 @@ func (f Format) Split(b []byte, count int) ([][]byte, error) {
 		return nil, errors.New("it has trailing bytes")
 	}
 	return numbers, nil
+}
+
+// SplitPublic reads a public key: a modulus, which it checks, and one more number.
+func (f Format) SplitPublic(b []byte) (n *modular.Modulus, other []byte, err error) {
+	numbers, err := f.Split(b, 2)
+	if err != nil {
+		return nil, nil, err
+	}
+	n, err = FromModulus(numbers[0])
+	return n, numbers[1], err
 }

@@ -45,19 +45,15 @@ func GenerateKey(bits int) (*PrivateKey, error) {
 // plainly malformed, but cannot prove that one was honestly made.
 func ParsePublicKey(b []byte) (k *PublicKey, err error) {
 	defer func() { err = describe("public key", err) }()
-	numbers, err := publicFormat.Split(b, 2)
+	n, residue, err := publicFormat.SplitPublic(b)
 	if err != nil {
 		return nil, err
 	}
-	n, err := semiprime.FromModulus(numbers[0])
-	if err != nil {
-		return nil, err
-	}
-	y, err := parseResidue(n, numbers[1])
+	y, err := parseResidue(n, residue)
 	if err != nil {
 		return nil, fmt.Errorf("the non-residue: %w", err)
 	}
-	if semiprime.IsSquare(numbers[1]) {
+	if semiprime.IsSquare(residue) {
 		return nil, errors.New("the non-residue is a square")
 	}
 	return &PublicKey{n, y}, nil

@@ -33,15 +33,11 @@ func NewPublicKey(modulus []byte) (*PublicKey, error) {
 // plainly malformed, but cannot prove that one was honestly made.
 func ParsePublicKey(b []byte) (k *PublicKey, err error) {
 	defer func() { err = describe("public key", err) }()
-	numbers, err := publicFormat.Split(b, 2)
+	n, h, err := publicFormat.SplitPublic(b)
 	if err != nil {
 		return nil, err
 	}
-	n, err := semiprime.FromModulus(numbers[0])
-	if err != nil {
-		return nil, err
-	}
-	return readPublicKey(n, numbers[1])
+	return readPublicKey(n, h)
 }
 
 // Bytes encodes the key.
