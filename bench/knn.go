@@ -71,7 +71,7 @@ func (c *classifiers) fit(data split, k int) (drop func()) {
 
 	must(c.collection.AddFrom(c.ctx, sotto.Settings{Metric: sotto.L2}, func(yield func(sotto.Record, error) bool) {
 		for row, vector := range data.train.vectors {
-			if !yield(sotto.Record{Vector: vector, Metadata: map[string]any{knn.LabelField: data.train.labels[row]}}, nil) {
+			if !yield(sotto.Record{Vector: vector, Metadata: map[string]any{sotto.LabelField: data.train.labels[row]}}, nil) {
 				return
 			}
 		}

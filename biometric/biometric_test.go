@@ -144,7 +144,7 @@ func TestCalibrationAgreesWithItsPlainTwin(t *testing.T) {
 		}
 		_, err := Calibrate(ctx, c, 0.0004)
 		testkit.WantError(t, err, "takes 123 labelled people to measure, and the gallery's 120 support 0.00042")
-		if got := testkit.Need(New(ctx, c, Options{}))(t).Threshold(); got != r.Threshold {
+		if got := testkit.Need(New(ctx, c, Options{}))(t).threshold; got != r.Threshold {
 			t.Errorf("the stored threshold is %v, want %v", got, r.Threshold)
 		}
 	}

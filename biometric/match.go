@@ -87,9 +87,6 @@ func describe(ctx context.Context, c *sotto.Collection) (sotto.Description, erro
 // Settings returns the collection's, as New read them.
 func (m *Matcher) Settings() sotto.Settings { return m.settings }
 
-// Threshold returns the one in use.
-func (m *Matcher) Threshold() float64 { return m.threshold }
-
 // A Decision is the outcome of one probe.
 type Decision struct {
 	Match bool

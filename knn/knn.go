@@ -17,9 +17,6 @@ import (
 	"github.com/sottodb/sotto"
 )
 
-// LabelField is the metadata field that holds a record's label.
-const LabelField = sotto.LabelField
-
 // Options say how neighbours become a prediction.
 type Options struct {
 	// K is the number of neighbours. It must be at least 1.
@@ -57,8 +54,8 @@ func New(ctx context.Context, c *sotto.Collection, o Options) (*Model, error) {
 		return nil, errors.New("the dot product is no distance to weigh by")
 	}
 	m := &Model{o, c, settings, sotto.Query{K: o.K}}
-	if settings.Filterable == nil || slices.Contains(settings.Filterable, LabelField) {
-		m.query.Where = sotto.Filter{LabelField: sotto.Filter{"$ne": nil}}
+	if settings.Filterable == nil || slices.Contains(settings.Filterable, sotto.LabelField) {
+		m.query.Where = sotto.Filter{sotto.LabelField: sotto.Filter{"$ne": nil}}
 	} else {
 		m.query.Documents = true
 	}
@@ -89,7 +86,7 @@ func (m *Model) Predict(ctx context.Context, vectors ...[]float32) ([]Prediction
 
 func (m *Model) decide(hits []sotto.Hit) (p Prediction, _ error) {
 	if len(hits) == 0 {
-		return p, fmt.Errorf("no record of the collection has the metadata field %q", LabelField)
+		return p, fmt.Errorf("no record of the collection has the metadata field %q", sotto.LabelField)
 	}
 	weights, votes := m.weights(hits), map[string]float64{}
 	var total float64
@@ -125,7 +122,7 @@ func (m *Model) weights(hits []sotto.Hit) []float64 {
 
 // Truth reads the label in a record's metadata, as the right Prediction for it.
 func Truth(metadata map[string]any, regress bool) (p Prediction, err error) {
-	switch label := metadata[LabelField].(type) {
+	switch label := metadata[sotto.LabelField].(type) {
 	case string, json.Number, bool:
 		p.Label = fmt.Sprint(label)
 	case nil:

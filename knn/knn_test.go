@@ -10,7 +10,7 @@ import (
 )
 
 func hit(label any, score float64) sotto.Hit {
-	return sotto.Hit{ID: "r", Metadata: map[string]any{LabelField: label}, Score: score}
+	return sotto.Hit{ID: "r", Metadata: map[string]any{sotto.LabelField: label}, Score: score}
 }
 
 func TestVotes(t *testing.T) {

@@ -21,7 +21,7 @@ func (p *Party) Permute(x Numbers, k int) (shuffled Numbers, from []int) {
 			matrices.words[i] = uint64(equal(from[i/k], i%k))
 		}
 	}
-	return p.Apply(s, matrices, x), from
+	return p.apply(s, matrices, x), from
 }
 
 // randomOrder is Fisher and Yates's shuffle, without a secret index.
@@ -107,7 +107,7 @@ func (p *Party) tournament(x Numbers, k int) Numbers {
 		secondWon := p.Reveal(Owner, p.Negative(Zeros(x.bits, matches).Sub(gap)))
 		s := Shape{Left: Owner, Count: matches, Rows: 1, Columns: 1, Widths: []int{1}, Bits: x.bits}
 		if k > 2 {
-			x = first.Add(p.Apply(s, secondWon, gap)).Join(rest)
+			x = first.Add(p.apply(s, secondWon, gap)).Join(rest)
 		}
 		first, gap, rest = places.halves(matches)
 		s.Bits = places.bits

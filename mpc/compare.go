@@ -39,9 +39,9 @@ func (p *Party) joinPlaces(makes, passes Numbers, n, places int) (Numbers, Numbe
 		}
 	}
 	s := Shape{Left: Client, Count: size, Rows: 1, Columns: 2, Widths: []int{1}, Bits: 1}
-	both := p.Apply(s, through, low)
+	both := p.apply(s, through, low)
 	s.Left = Owner
-	both = both.Add(p.Apply(s, through, low))
+	both = both.Add(p.apply(s, through, low))
 
 	made, passed := Zeros(1, size), Zeros(1, size)
 	for pair := range places / 2 {

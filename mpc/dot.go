@@ -71,8 +71,8 @@ func (p *Party) Dot(s Shape, mine Numbers) Numbers {
 	return p.attempt(func() (Numbers, error) { return p.scheme.Dot(p, s, mine) }, s.Bits, s.lines()*s.Columns)
 }
 
-// Apply is Dot for right matrices that are shared. Only the left party's left is read.
-func (p *Party) Apply(s Shape, left, right Numbers) Numbers {
+// apply is Dot for right matrices that are shared. Only the left party's left is read.
+func (p *Party) apply(s Shape, left, right Numbers) Numbers {
 	if p.side != s.Left {
 		return p.Dot(s, right)
 	}

@@ -76,9 +76,6 @@ func route(path string) string {
 	return path + "/embeddings"
 }
 
-// URL returns the address that texts go to, in one spelling for all of New's.
-func (c *Client) URL() string { return c.url }
-
 // Embed returns a vector for each text, as the service gives it. Every vector from
 // one Client is finite and has the same dimension. An empty text is sent as a
 // space, since OpenAI refuses it. A text over 1 MiB is refused.

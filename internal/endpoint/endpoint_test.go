@@ -43,7 +43,7 @@ func TestURLs(t *testing.T) {
 		"https://me:secret@host.test": "", "https://host.test?key=secret": "",
 	} {
 		c, err := New(url, "small", "", true)
-		if (err != nil) != (want == "") || err == nil && c.URL() != want || strings.Contains(fmt.Sprint(err), "secret") {
+		if (err != nil) != (want == "") || err == nil && c.url != want || strings.Contains(fmt.Sprint(err), "secret") {
 			t.Errorf("%q: got %v, %v, want %q", url, c, err, want)
 		}
 	}
