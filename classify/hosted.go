@@ -64,6 +64,9 @@ func (m *Model) Split(keyBits int) (hosted, release []byte, err error) {
 
 // parseHalf leaves any other file to Parse.
 func parseHalf(file []byte) (h half, err error) {
+	if err := model.CheckLengths(file); err != nil {
+		return h, err
+	}
 	err = json.Unmarshal(file, &h)
 	switch {
 	case h.Format != hostedFormat && h.Format != releaseFormat:

@@ -22,6 +22,8 @@ const (
 	MaxTrees  = 4096
 )
 
+var errTooManySplits = fmt.Errorf("the trees have more than %d splits", MaxSplits)
+
 // Check reports why f cannot classify every row.
 func (f *File) Check() error {
 	if _, err := ParseKind(string(f.Kind)); err != nil {
@@ -120,7 +122,7 @@ func (f *File) checkTrees() error {
 	splits := 0
 	for i, nodes := range f.Trees {
 		if splits += len(nodes) / 2; splits > MaxSplits {
-			return fmt.Errorf("the trees have more than %d splits", MaxSplits)
+			return errTooManySplits
 		}
 		if err := f.checkTree(nodes); err != nil {
 			return fmt.Errorf("tree %d: %w", i, err)

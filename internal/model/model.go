@@ -98,6 +98,9 @@ func (f *File) Encode() ([]byte, error) {
 
 // Parse reads and checks a file.
 func Parse(data []byte) (*File, error) {
+	if err := CheckLengths(data); err != nil {
+		return nil, err
+	}
 	var read struct {
 		header
 		File

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -100,6 +101,29 @@ func TestParseRefuses(t *testing.T) {
 	}
 }
 
+func TestParseRefusesLongListsBeforeDecodingThem(t *testing.T) {
+	many := func(item string) string { return strings.Repeat(item+",", 3<<20) + item }
+	for _, c := range [][2]string{
+		{`"trees":[[` + many("0") + `]]`, "more nodes than"},
+		{`"TREES":[` + strings.Repeat("["+strings.Repeat("{},", 999)+"{}],", 4000) + `[]]`, "more nodes than"},
+		{`"trees":[[` + many(`{"yes":1,"no":2}`) + `]]`, "more than 1048576 splits"},
+		{`"trees":[` + many("[]") + `]`, `too many for a model, at "/trees"`},
+		{`"trees":[[{"scores":[` + many("0") + `]}]]`, `at "/trees/0/0/scores"`},
+		{`"schema":{"columns":[` + many("{}") + `]}`, `at "/schema/columns"`},
+		{`"kind":"\ud800","kind":"tree","classes":[` + many("0") + `]`, `at "/classes"`},
+	} {
+		data := []byte(`{"format":"sotto-model","version":1,` + c[0] + "}")
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := model.Parse(data)
+		runtime.ReadMemStats(&after)
+		testkit.WantError(t, err, c[1])
+		if used := after.TotalAlloc - before.TotalAlloc; used > 1<<20 {
+			t.Errorf("%.30s: took %d bytes for a file of %d", c[0], used, len(data))
+		}
+	}
+}
+
 func names(n int) (all []string) {
 	for i := range n {
 		all = append(all, fmt.Sprint(i))
@@ -187,9 +211,15 @@ func TestCheckAcceptsTheLimits(t *testing.T) {
 		{chain(model.MaxDepth)},
 		slices.Repeat([][]model.Node{bush(model.MaxSplits / model.MaxTrees)}, model.MaxTrees),
 	} {
-		if err := f.Check(); err != nil {
+		if err := model.CheckLengths(encode(t, f)); err != nil {
 			t.Error(err)
 		}
+	}
+	f = example(model.Linear)
+	f.Schema.Columns[1].Categories = names(table.MaxFeatures - 1)
+	f.Weights = slices.Repeat([][]float64{make([]float64, table.MaxFeatures)}, len(f.Classes))
+	if _, err := model.Parse(encode(t, f)); err != nil {
+		t.Error(err)
 	}
 }
 
