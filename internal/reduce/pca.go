@@ -57,11 +57,12 @@ func orthonormalise(m tensor.Matrix, rng *rand.Rand) {
 		row := m.Row(i)
 		tensor.Unit(row)
 		// A pass that cancels most of the row leaves mostly rounding, and needs another.
-		for left := float32(0); left < 0.5; {
+		// If that rounding too lies along the earlier rows, no number of passes helps.
+		for pass, left := 1, float32(0); left < 0.5; pass++ {
 			for j := range i {
 				tensor.AddScaled(row, m.Row(j), -tensor.Dot(row, m.Row(j)))
 			}
-			if left = tensor.Unit(row); left < 1e-12 {
+			if left = tensor.Unit(row); left < 1e-12 || left < 0.5 && pass%4 == 0 {
 				for j := range row {
 					row[j] = float32(rng.NormFloat64())
 				}

@@ -56,3 +56,17 @@ func TestPrincipalAxesHoldWhatAnExactDecompositionsDo(t *testing.T) {
 		}
 	}
 }
+
+func TestARepeatedRowIsReplaced(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for a := range 200 { // Two equal values round alike, so the rounding stays along the row.
+		m := tensor.New(3, 20)
+		for i := range m.Rows {
+			m.Row(i)[0], m.Row(i)[1] = float32(1+a*i), float32(1+a*i)
+		}
+		orthonormalise(m, rng)
+		if along := tensor.Dot(m.Row(0), m.Row(2)); max(along, -along) > 1e-5 || tensor.Unit(m.Row(2)) < 0.999 {
+			t.Fatalf("got %v", m.Data)
+		}
+	}
+}
