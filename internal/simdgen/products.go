@@ -25,6 +25,7 @@ var tensorKernels = []kernel{
 	{"dot", "a []float32, b []float32", "float64", dotFloats},
 	{"scale", "x []float32, w float32", "", scaleFloats},
 	{"sigmoid", "x []float32", "", sigmoid},
+	{"mulVector", "dst []float32, x []float32, m []float32, mStride int", "", mulVector},
 }
 
 // panelVecs is the width of a tile: a row of words, or two vecs if that is more.

@@ -83,3 +83,32 @@ func addFourScaled(f *function) {
 		c.put("dst", sum)
 	})
 }
+
+// stretchWords of a vector's product give AVX2 enough sums to keep both its multipliers busy.
+const stretchWords = 4 * rowWords
+
+func mulVector(f *function) {
+	sums, line, scalar := f.someVecs(4*stretchWords/f.vectorBytes()), f.vec(), f.vec()
+	dst, columns, stride, remaining := f.arg("dst_base"), f.arg("m_base"), f.arg("mStride"), f.arg("dst_len")
+	x, row, depth := f.reg(), f.reg(), f.reg()
+	f.loop(remaining, stretchWords, func() {
+		f.zero(sums...)
+		f.reload(x, "x_base")
+		f.reload(depth, "x_len")
+		f.move(row, columns)
+		f.loop(depth, 1, func() {
+			f.loadScalar(scalar, x, 0)
+			for i, sum := range sums {
+				f.load(line, row, i*f.vectorBytes())
+				f.addMultiple(sum, line, scalar)
+			}
+			f.addConst(x, 4)
+			f.addWords(row, stride)
+		})
+		for i, sum := range sums {
+			f.store(dst, i*f.vectorBytes(), sum)
+		}
+		f.addConst(dst, 4*stretchWords)
+		f.addConst(columns, 4*stretchWords)
+	})
+}

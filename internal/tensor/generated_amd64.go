@@ -40,6 +40,9 @@ func scaleAVX2(x []float32, w float32)
 //go:noescape
 func sigmoidAVX2(x []float32)
 
+//go:noescape
+func mulVectorAVX2(dst []float32, x []float32, m []float32, mStride int)
+
 var setAVX2 = set{
 	name:          "AVX2",
 	mulFloats:     mulFloatsAVX2,
@@ -54,6 +57,7 @@ var setAVX2 = set{
 	dot:           dotAVX2,
 	scale:         scaleAVX2,
 	sigmoid:       sigmoidAVX2,
+	mulVector:     mulVectorAVX2,
 }
 
 //go:noescape
@@ -92,6 +96,9 @@ func scaleAVX512(x []float32, w float32)
 //go:noescape
 func sigmoidAVX512(x []float32)
 
+//go:noescape
+func mulVectorAVX512(dst []float32, x []float32, m []float32, mStride int)
+
 var setAVX512 = set{
 	name:          "AVX512",
 	mulFloats:     mulFloatsAVX512,
@@ -106,4 +113,5 @@ var setAVX512 = set{
 	dot:           dotAVX512,
 	scale:         scaleAVX512,
 	sigmoid:       sigmoidAVX512,
+	mulVector:     mulVectorAVX512,
 }

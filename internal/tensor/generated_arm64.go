@@ -40,6 +40,9 @@ func scaleNEON(x []float32, w float32)
 //go:noescape
 func sigmoidNEON(x []float32)
 
+//go:noescape
+func mulVectorNEON(dst []float32, x []float32, m []float32, mStride int)
+
 var setNEON = set{
 	name:          "NEON",
 	mulFloats:     mulFloatsNEON,
@@ -54,4 +57,5 @@ var setNEON = set{
 	dot:           dotNEON,
 	scale:         scaleNEON,
 	sigmoid:       sigmoidNEON,
+	mulVector:     mulVectorNEON,
 }

@@ -11,6 +11,7 @@ var setPlain = set{
 	mulFloats: plainMulFloats, mulBytes: plainMulBytes, quantise: plainQuantise,
 	addScaled: plainAddScaled, softmax: plainSoftmax, gelu: plainGELU, normalise: plainNormalise,
 	dot: plainDot, scale: plainScale, sigmoid: plainSigmoid, mulTransposed: plainMulTransposed, addFourScaled: plainAddFourScaled,
+	mulVector: plainMulVector,
 }
 
 func plainMulFloats(dst []float32, dstStride int, start []float32, startStride int, a []float32, aStride int, panel []float32) {

@@ -30,6 +30,7 @@ type set struct {
 
 	mulTransposed func(dst []float32, dstStride int, a []float32, aStride int, b []float32, bStride, depth int)
 	addFourScaled func(dst, a, b, c, d []float32, wa, wb, wc, wd float32)
+	mulVector     func(dst, x, m []float32, mStride int)
 }
 
 // active is the fastest set that this processor runs.

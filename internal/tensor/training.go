@@ -52,6 +52,20 @@ func MulAddSparse(dst []float32, v []Entry, m Matrix) {
 	}
 }
 
+// MulVector sets dst to x·m. It writes dst and never reads it, which pays when x is short.
+func MulVector(dst, x []float32, m Matrix) {
+	require(m.fits() && len(x) == m.Rows && len(dst) == m.Cols)
+	const stretch = 4 * Lanes
+	if len(dst) < stretch || len(x) == 0 {
+		plainMulVector(dst, x, m.Data, m.Stride)
+		return
+	}
+	active.mulVector(dst[:len(dst)/stretch*stretch], x, m.Data, m.Stride)
+	if last := len(dst) - stretch; len(dst)%stretch != 0 { // the last stretch overlaps the one before
+		active.mulVector(dst[last:], x, m.Data[last:], m.Stride)
+	}
+}
+
 // MulAddTransposed adds to dst the transpose of a, times b. It packs neither, which
 // pays when each is used once and is in the cache.
 func MulAddTransposed(dst, a, b Matrix) {
@@ -93,6 +107,13 @@ func plainMulTransposed(dst []float32, dstStride int, a []float32, aStride int, 
 func plainAddFourScaled(dst, a, b, c, d []float32, wa, wb, wc, wd float32) {
 	for i := range dst {
 		dst[i] += wa*a[i] + wb*b[i] + wc*c[i] + wd*d[i]
+	}
+}
+
+func plainMulVector(dst, x, m []float32, mStride int) {
+	clear(dst)
+	for k, w := range x {
+		plainAddScaled(dst, m[k*mStride:], w)
 	}
 }
 

@@ -45,6 +45,17 @@ func TestTransposedProductsOfAnyShape(t *testing.T) {
 	})
 }
 
+func TestVectorProductsOfAnyShape(t *testing.T) {
+	onEverySet(t, func(t *testing.T, rng *rand.Rand) {
+		for cols := 1; cols < 200; cols++ {
+			depth := rng.IntN(10)
+			dst, x, m := randomValues(rng, cols, 1), randomMatrix(rng, 1, depth), randomMatrix(rng, depth, cols)
+			MulVector(dst, x.Row(0), m)
+			wantNear(t, "the product", dst, plusProduct(New(1, cols), x, m), 1e-5)
+		}
+	})
+}
+
 func TestSparseProducts(t *testing.T) {
 	onEverySet(t, func(t *testing.T, rng *rand.Rand) {
 		for range 200 {
