@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 )
 
 // An Outcome is a prediction beside what it should have been.
@@ -62,6 +63,26 @@ func Classify(outcomes []Outcome) Classification {
 	}
 	all.Accuracy = share(all.Correct, all.Rows)
 	return all
+}
+
+// maxShownClasses keeps a confusion matrix readable, and its size from growing as their square.
+const maxShownClasses = 40
+
+// Confusion returns the matrix [true][predicted]. If there are over 40 labels,
+// it keeps those with the most mistakes.
+func (r Classification) Confusion() (labels []string, counts [][]int) {
+	mistakes := func(c Class) int { return c.Rows - c.Predicted[c.Label] }
+	shown := slices.SortedStableFunc(slices.Values(r.Classes), func(a, b Class) int { return mistakes(b) - mistakes(a) })
+	shown = shown[:min(len(shown), maxShownClasses)]
+	slices.SortFunc(shown, func(a, b Class) int { return strings.Compare(a.Label, b.Label) })
+	for _, truth := range shown {
+		var row []int
+		for _, predicted := range shown {
+			row = append(row, truth.Predicted[predicted.Label])
+		}
+		labels, counts = append(labels, truth.Label), append(counts, row)
+	}
+	return labels, counts
 }
 
 func share(part, whole int) float64 { return float64(part) / float64(max(whole, 1)) }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -95,12 +94,12 @@ func (c *console) reportRegression(outcomes []knn.Outcome, asJSON bool, picture 
 	return chart.Agreement(picture, fmt.Sprintf("RMSE %.4g, R² %s", r.RMSE, explained), points)
 }
 
-// maxShownClasses keeps a confusion matrix readable, and its size from growing as their square.
-const maxShownClasses = 40
-
 func (c *console) reportClassification(outcomes []knn.Outcome, asJSON bool, picture string) (err error) {
 	r := knn.Classify(outcomes)
-	labels, counts := confusion(r)
+	labels, counts := r.Confusion()
+	for i, label := range labels {
+		labels[i] = printable(label)
+	}
 	if asJSON {
 		err = c.printJSON(r)
 	} else {
@@ -114,23 +113,6 @@ func (c *console) reportClassification(outcomes []knn.Outcome, asJSON bool, pict
 		title += fmt.Sprintf(", %d of %d labels", len(labels), len(r.Classes))
 	}
 	return chart.Confusion(picture, title, labels, counts)
-}
-
-// confusion returns the matrix [true][predicted]. If there are too many labels,
-// it keeps those with the most mistakes.
-func confusion(r knn.Classification) (labels []string, counts [][]int) {
-	mistakes := func(c knn.Class) int { return c.Rows - c.Predicted[c.Label] }
-	shown := slices.SortedStableFunc(slices.Values(r.Classes), func(a, b knn.Class) int { return mistakes(b) - mistakes(a) })
-	shown = shown[:min(len(shown), maxShownClasses)]
-	slices.SortFunc(shown, func(a, b knn.Class) int { return strings.Compare(a.Label, b.Label) })
-	for _, truth := range shown {
-		var row []int
-		for _, predicted := range shown {
-			row = append(row, truth.Predicted[predicted.Label])
-		}
-		labels, counts = append(labels, printable(truth.Label)), append(counts, row)
-	}
-	return labels, counts
 }
 
 func (c *console) printClassification(r knn.Classification, labels []string, counts [][]int) error {

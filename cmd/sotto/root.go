@@ -68,6 +68,7 @@ A store is a folder or a server. For a server, set SOTTO_TOKEN to its access tok
 	group("Collections", a.createCommand(), a.infoCommand(), a.compactCommand(), a.checkCommand(), a.acceptCommand(), a.dropCommand())
 	group("Keys", a.keygenCommand(), a.keyCommand(), a.shareCommand(), a.rekeyCommand())
 	group("Servers", a.serveCommand(), a.clusterCommand(), a.gatewayCommand(), a.tokenCommand(), a.backupCommand(), a.restoreCommand())
+	group("Research", a.researchCommand())
 	return root
 }
 

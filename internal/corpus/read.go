@@ -134,5 +134,9 @@ func (s *Sync) picture(ctx context.Context, path string, data []byte) ([]sotto.R
 	if err != nil {
 		return nil, err
 	}
-	return []sotto.Record{{ID: path, Vector: vector, Metadata: map[string]any{}, Document: string(picture.Thumbnail(img))}}, nil
+	record := sotto.Record{ID: path, Vector: vector, Metadata: map[string]any{}}
+	if !s.NoThumbnails {
+		record.Document = string(picture.Thumbnail(img))
+	}
+	return []sotto.Record{record}, nil
 }

@@ -35,6 +35,8 @@ const (
 type Sync struct {
 	// Warn is told of each file that is left out, with the reason.
 	Warn func(error)
+	// NoThumbnails leaves a picture's record without its document.
+	NoThumbnails bool
 	// The counts of files are complete once Items has ended.
 	Read, Unchanged, Unreadable, Lost int
 
