@@ -20,15 +20,15 @@ func TestSuitesOfMadeUpDataRunAtASmallSize(t *testing.T) {
 	check(os.Mkdir(filepath.Join(folder, "digits"), 0o700))
 	writeTable(filepath.Join(folder, "digits/digits.csv"))
 	o := options{
-		only: []string{"384", "documents", "newcomer", "knn", "input", "gateway", "verify", "identify", "stages", "paillier", "sums"}, shrink: 250,
+		only: []string{"384", "documents", "newcomer", "knn", "input", "gateway", "verify", "identify", "stages", "paillier", "sums", "projection"}, shrink: 250,
 		parent: folder, data: folder, plots: folder,
 	}
 	var out strings.Builder
 	if err := run(t.Context(), &out, o); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	if verdicts := strings.Count(out.String(), ": at "); verdicts != 27 {
-		t.Errorf("%d figures have targets, want 27:\n%s", verdicts, &out)
+	if verdicts := strings.Count(out.String(), ": at "); verdicts != 34 {
+		t.Errorf("%d figures have targets, want 34:\n%s", verdicts, &out)
 	}
 	if perfect := strings.Count(out.String(), "20 of 20 right"); perfect != len(classifierNames) {
 		t.Errorf("%d classifiers told two distant classes apart, want all:\n%s", perfect, &out)

@@ -64,6 +64,7 @@ var suites = []struct {
 	{"paillier", (*bench).paillier},
 	{"sums", (*bench).sums},
 	{"federated", (*bench).federated},
+	{"projection", (*bench).projection},
 }
 
 func main() {
