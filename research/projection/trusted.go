@@ -17,7 +17,13 @@ const userExamples = 1000
 
 // training serves the cloud's SVRs and the user's. Each target is exactly quadratic in its
 // input, so there is no noise to allow for: the tube is narrow, and C is out of reach.
-var training = svr.Options{C: 1000, Epsilon: 1e-5, Tolerance: 1e-4}
+func training(unknowns int) svr.Options {
+	o := svr.Options{C: 1000, Epsilon: 1e-5, Tolerance: 1e-4}
+	if unknowns > 4000 { // where the solver stalls at about 2e-4
+		o.Tolerance = 1e-3
+	}
+	return o
+}
 
 // NewRand returns a generator that repeats for a seed, or is unpredictable if that is 0.
 func NewRand(seed uint64) *rand.Rand {
@@ -61,7 +67,7 @@ func Train(ctx context.Context, p Params, rng *rand.Rand) (*TrustedParty, error)
 	for i := range p.SVRs {
 		t.userSets, t.owner.sets = append(t.userSets, newKeySet(p, rng)), append(t.owner.sets, newKeySet(p, rng))
 		joined, results := t.examples(i, p.Examples, rng)
-		model, err := svr.Train(ctx, joined, results, training)
+		model, err := svr.Train(ctx, joined, results, training(p.Unknowns()))
 		if err != nil {
 			return nil, fmt.Errorf("SVR %d of the cloud, on %d examples: %w", i+1, p.Examples, err)
 		}
@@ -76,7 +82,7 @@ func Train(ctx context.Context, p Params, rng *rand.Rand) (*TrustedParty, error)
 	for i, result := range results {
 		p.Operation.encode(codes.Row(i), result, rng)
 	}
-	if t.decoder, err = svr.Train(ctx, codes.Data, results, training); err != nil {
+	if t.decoder, err = svr.Train(ctx, codes.Data, results, training(codeLength*(codeLength+1)/2)); err != nil {
 		return nil, fmt.Errorf("the user's SVR: %w", err)
 	}
 	return t, nil
