@@ -2,32 +2,22 @@ package experiment
 
 import (
 	"math"
-	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/sottodb/sotto/encode"
+	"github.com/sottodb/sotto/internal/testkit"
 	"github.com/sottodb/sotto/research/projection"
 	"github.com/sottodb/sotto/research/svr"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func TestRetrievalOnCOREL(t *testing.T) {
-	const folder = "../../../shared/data/corel1k"
-	if _, err := os.Stat(folder); err != nil {
-		t.Skip("needs the test sets in ../shared/data")
-	}
+	folder := testkit.Data(t, "corel1k")
 	quiet := Watcher{Progress: func(encode.Task) func() { return func() {} }, Warn: func(err error) { t.Error(err) }}
-	pictures, rng := must(ReadPictures(t.Context(), folder, 7, quiet)), projection.NewRand(1)
-	r := must(Retrieve(t.Context(), pictures, must(projection.Train(t.Context(), projection.Params{}, rng)).Deal(rng), rng))
+	pictures, rng := testkit.Must(ReadPictures(t.Context(), folder, 7, quiet)), projection.NewRand(1)
+	r := testkit.Must(Retrieve(t.Context(), pictures, testkit.Must(projection.Train(t.Context(), projection.Params{}, rng)).Deal(rng), rng))
 	if r.Queries != 500 || r.Accuracy < 0.62 || r.F1 < 0.62 || r.Agreement < 0.99 || r.Cloud > 1e-6 || r.User > 1e-5 {
 		t.Error(r.Table())
 	}
@@ -46,7 +36,7 @@ func TestMeasuresOfRetrieval(t *testing.T) {
 	retrieve := func(p projection.Params) *Retrieval {
 		rng := projection.NewRand(1)
 		p.Features, p.Keys = 1, 2
-		return must(Retrieve(t.Context(), onALine(), must(projection.Train(t.Context(), p, rng)).Deal(rng), rng))
+		return testkit.Must(Retrieve(t.Context(), onALine(), testkit.Must(projection.Train(t.Context(), p, rng)).Deal(rng), rng))
 	}
 	r := retrieve(projection.Params{Examples: 100})
 	for name, pair := range map[string][2]float64{
@@ -78,17 +68,17 @@ func TestLeastSizeFindsAThresholdFromAnyGuess(t *testing.T) {
 
 func TestSizesFollowTheUnknowns(t *testing.T) {
 	sweep := Sweep{Params: projection.Params{Features: 3, Expansion: 8, Keys: 3, SVRs: 2}, Done: func(int, []int) {}}
-	sizes := must(sweep.Run(t.Context(), projection.NewRand(1)))
+	sizes := testkit.Must(sweep.Run(t.Context(), projection.NewRand(1)))
 	for _, c := range sizes.Cells {
 		if share := float64(c.Examples) / float64(projection.Params{Features: 3, Keys: c.Keys}.Unknowns()); share < 0.8 || share > 1.6 {
 			t.Errorf("%+v is %.2f of the unknowns", c, share)
 		}
 	}
 	folder := t.TempDir()
-	if err := must(sizes.Extrapolate()).Save(folder); err != nil {
+	if err := testkit.Must(sizes.Extrapolate()).Save(folder); err != nil {
 		t.Fatal(err)
 	}
-	if read := must(ReadSizes(filepath.Join(folder, "extrapolation.csv"))); len(read.Cells) != 6 || !reflect.DeepEqual(read, sizes) {
+	if read := testkit.Must(ReadSizes(filepath.Join(folder, "extrapolation.csv"))); len(read.Cells) != 6 || !reflect.DeepEqual(read, sizes) {
 		t.Errorf("read %v, want %v", read, sizes)
 	}
 
@@ -108,7 +98,7 @@ func TestExtrapolationContinuesAPolynomial(t *testing.T) {
 		}
 		measured.Cells = append(measured.Cells, Cell{Keys: 1 + i/3, SVRs: 1 + i%3, Examples: size(1+i/3, 1+i%3)})
 	}
-	all := must(measured.Extrapolate())
+	all := testkit.Must(measured.Extrapolate())
 	for _, c := range all.Cells {
 		if c.Examples != size(c.Keys, c.SVRs) || c.Extrapolated != (max(c.Keys, c.SVRs) > 3) || len(all.Cells) != 256 {
 			t.Fatalf("%+v among %d, by %v", c, len(all.Cells), all.Fit)
@@ -117,7 +107,7 @@ func TestExtrapolationContinuesAPolynomial(t *testing.T) {
 }
 
 func TestEverySchemeComputesTheDistances(t *testing.T) {
-	costs := must(Compare(t.Context(), 1, projection.NewRand(1)))
+	costs := testkit.Must(Compare(t.Context(), 1, projection.NewRand(1)))
 	for i, c := range costs.columns() {
 		if !(0 < c.WorstError && c.WorstError < 0.005) {
 			t.Errorf("%s is off by %g", schemeNames[i], c.WorstError)

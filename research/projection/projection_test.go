@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/sottodb/sotto/internal/tensor"
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 var small = Params{Features: 3, Expansion: 24, SVRs: 3, Keys: 2, Examples: 300}
@@ -23,13 +23,6 @@ func train(t testing.TB, p Params) *TrustedParty {
 
 func near(tolerance float32) func(a, b float32) bool {
 	return func(a, b float32) bool { return max(a-b, b-a) <= tolerance }
-}
-
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want %q", err, want)
-	}
 }
 
 func TestEveryUserGetsTheResults(t *testing.T) {
@@ -126,7 +119,7 @@ func TestBadInputIsRefused(t *testing.T) {
 		"16384 examples could take over 1 Gi": {SVRs: 16, Expansion: 500, Examples: 16384},
 	} {
 		_, err := Train(t.Context(), p, NewRand(1))
-		wantError(t, err, want)
+		testkit.WantError(t, err, want)
 	}
 	rng := NewRand(2)
 	s, good := train(t, small).Deal(rng), []float32{0, 0, 0}
@@ -136,14 +129,14 @@ func TestBadInputIsRefused(t *testing.T) {
 		"or not finite":             {0, float32(math.NaN()), 0},
 	} {
 		_, err := s.Compute(t.Context(), vectors, good, rng)
-		wantError(t, err, want)
+		testkit.WantError(t, err, want)
 		_, err = s.Compute(t.Context(), good, vectors, rng)
-		wantError(t, err, want)
+		testkit.WantError(t, err, want)
 	}
 	_, err := s.Cloud.Answer(good, nil, rng)
-	wantError(t, err, "not whole ciphertexts")
+	testkit.WantError(t, err, "not whole ciphertexts")
 	_, err = s.Cloud.Answer(nil, Database{nil, nil, make([]float32, small.Width())}, rng)
-	wantError(t, err, "not projected for this cloud")
+	testkit.WantError(t, err, "not projected for this cloud")
 	_, err = s.User.Decode(good)
-	wantError(t, err, "not whole answers")
+	testkit.WantError(t, err, "not whole answers")
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sottodb/sotto/internal/durable"
 	"github.com/sottodb/sotto/internal/tensor"
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 func TestSavedRolesGiveTheSameResults(t *testing.T) {
@@ -22,7 +23,7 @@ func TestSavedRolesGiveTheSameResults(t *testing.T) {
 		if err := Save(folder, trusted, dealt); err != nil {
 			t.Fatal(err)
 		}
-		wantError(t, Save(folder, trusted, dealt), "never overwritten")
+		testkit.WantError(t, Save(folder, trusted, dealt), "never overwritten")
 		loaded, err := Load(folder)
 		if err != nil {
 			t.Fatal(err)
@@ -47,7 +48,7 @@ func TestSavedRolesGiveTheSameResults(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, err = Load(folder)
-		wantError(t, err, "different trainings")
+		testkit.WantError(t, err, "different trainings")
 	}
 }
 
@@ -59,7 +60,7 @@ func TestAFailedSaveLeavesNothing(t *testing.T) {
 		}
 		return nil
 	})()
-	wantError(t, Save(filepath.Join(parent, "roles"), trusted, trusted.Deal(NewRand(2))), "the disk is full")
+	testkit.WantError(t, Save(filepath.Join(parent, "roles"), trusted, trusted.Deal(NewRand(2))), "the disk is full")
 	if left, _ := os.ReadDir(parent); len(left) > 0 {
 		t.Errorf("it left %v", left)
 	}
@@ -111,7 +112,7 @@ func TestDamagedRolesAreRefused(t *testing.T) {
 		"not orthonormal":        changed(sizes+24, 0x40),
 		"not finite":             changed(len(body)-2, 0xff, 0x7f),
 	} {
-		wantError(t, Unmarshal(data, s.User), want)
+		testkit.WantError(t, Unmarshal(data, s.User), want)
 	}
 	if !bytes.Equal(Marshal(s.User), good) {
 		t.Error("an error changed the role")
