@@ -65,6 +65,8 @@ func hintFor(err error) string {
 		return "--ca names a private authority"
 	case connect.CodeOf(err) == connect.CodeUnauthenticated:
 		return "check SOTTO_TOKEN"
+	case connect.CodeOf(err) == connect.CodeInternal && strings.HasSuffix(err.Error(), "400 Bad Request"):
+		return "a server with TLS needs https://"
 	}
 	return ""
 }
