@@ -54,6 +54,17 @@ func (c *console) printTable(rows [][]string) error {
 	return table.Flush()
 }
 
+// A growingColumn aligns the ids of lines that are printed as they come. It is as wide
+// as the widest so far.
+type growingColumn struct{ width int }
+
+// fit widens the column for an id, and returns its width.
+func (g *growingColumn) fit(id string) int {
+	const narrowest = 8
+	g.width = max(g.width, narrowest, utf8.RuneCountInString(id))
+	return g.width
+}
+
 // say writes a message, after the results that came before it.
 func (c *console) say(format string, args ...any) {
 	c.out.Flush()

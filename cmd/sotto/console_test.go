@@ -14,3 +14,16 @@ func TestMessagesCannotActOnATerminal(t *testing.T) {
 		t.Errorf("got %q, want %q", messages.String(), want)
 	}
 }
+
+func TestPredictionsLineUpBesideLongIDs(t *testing.T) {
+	var results strings.Builder
+	out := predictionPrinter{console: newConsole(&results, nil)}
+	err := errors.Join(out.print("pictures/café.jpg", nil, "food"), out.print("bus.jpg", nil, "buses"), out.console.out.Flush())
+	const want = `ROW                PREDICTION
+pictures/café.jpg  food
+bus.jpg            buses
+`
+	if err != nil || results.String() != want {
+		t.Errorf("got %v and\n%s", err, results.String())
+	}
+}

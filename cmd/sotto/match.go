@@ -77,6 +77,7 @@ type matching struct {
 
 	metric            sotto.Metric
 	printed, failures int
+	probeIDs          growingColumn
 }
 
 // matchFlags also gives the command its body.
@@ -136,11 +137,11 @@ func (m *matching) show(query string, d biometric.Decision) error {
 	if *m.asJSON {
 		return m.printJSON(line)
 	}
-	// Lines are printed as they come, so the columns have a fixed width.
-	const columns = "%-8s  %-8s  %-8s  %s"
+	const columns = "%-*s  %-8s  %-8s  %s"
+	width := m.probeIDs.fit(query)
 	if m.printed == 1 {
-		m.print(columns, "PROBE", "DECISION", measureTitle(m.metric), "NEAREST")
+		m.print(columns, width, "PROBE", "DECISION", measureTitle(m.metric), "NEAREST")
 	}
-	m.print(columns, query, verdict, score, cmp.Or(d.Nearest, "-"))
+	m.print(columns, width, query, verdict, score, cmp.Or(d.Nearest, "-"))
 	return nil
 }

@@ -137,7 +137,7 @@ func (e *examples) classifyTable(ctx context.Context, path string, asJSON bool, 
 	}
 	e.reportOddCells(tables)
 
-	out := predictionPrinter{e.console, asJSON, 0}
+	out := predictionPrinter{console: e.console, asJSON: asJSON}
 	var ids []string
 	var rows []classify.Row
 	flush := func() error {

@@ -55,7 +55,7 @@ rows, labels, neighbours nor predictions.`,
 	}
 	options, file, asJSON := knnFlags(cmd), a.queryFlags(cmd), jsonFlag(cmd)
 	cmd.RunE = a.onCollection(func(ctx context.Context, c *sotto.Collection, args []string) error {
-		out := predictionPrinter{a.console, *asJSON, 0}
+		out := predictionPrinter{console: a.console, asJSON: *asJSON}
 		file.path = args[1]
 		return a.eachPrediction(ctx, c, *options, *file, func(row input.Row, p knn.Prediction) error {
 			if options.Regress {
@@ -72,6 +72,7 @@ type predictionPrinter struct {
 	console *console
 	asJSON  bool
 	row     int
+	ids     growingColumn
 }
 
 // print writes a prediction's value in JSON, or its text in a table.
@@ -83,10 +84,10 @@ func (p *predictionPrinter) print(id string, value any, text string) error {
 			Prediction any `json:"prediction"`
 		}{p.row, value})
 	}
-	// Lines are printed as they come, so the columns have a fixed width.
+	width := p.ids.fit(id)
 	if p.row == 0 {
-		p.console.print("%-8s  %s", "ROW", "PREDICTION")
+		p.console.print("%-*s  %s", width, "ROW", "PREDICTION")
 	}
-	p.console.print("%-8s  %s", id, text)
+	p.console.print("%-*s  %s", width, id, text)
 	return nil
 }
