@@ -1,25 +1,24 @@
 package server
 
 import (
+	"cmp"
 	"context"
-	"runtime"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
 
 	"github.com/sottodb/sotto/internal/peers"
+	"github.com/sottodb/sotto/internal/scan"
 	"github.com/sottodb/sotto/internal/storage"
 	"github.com/sottodb/sotto/internal/wire"
 )
 
-// runBytes of answers make a message's overhead small and still fit in cache.
-const runBytes = 128 << 10
-
-// A pass is a scan or a fetch: an answer for each position of the request.
+// A pass is a scan or a fetch: the queries' answers for each position of the request.
 type pass struct {
 	peers.Pass
-	pieces func(position int) []storage.Piece
-	answer func(ctx context.Context, position int, dst []byte) error
+	queries scan.Queries
+	pieces  func(position int) []storage.Piece
+	answer  func(q scan.Queries, dst []byte, pieces [][]byte)
 }
 
 // run sends every answer of a pass, with the help of the cluster if there is one.
@@ -28,74 +27,48 @@ func (s *service) run(ctx context.Context, send peers.Send, p pass) error {
 		return errNoCache
 	}
 	return s.node.Spread(ctx, p.Pass, send, func(ctx context.Context, share []int, send peers.Send) error {
-		group, ctx := errgroup.WithContext(ctx)
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		stops := make([][]storage.Piece, len(share))
+		for i, position := range share {
+			stops[i] = p.pieces(position)
+		}
 		if s.cache != nil {
-			var pieces []storage.Piece
-			for _, position := range share {
-				pieces = append(pieces, p.pieces(position)...)
-			}
-			go s.cache.Warm(ctx, pieces)
+			go s.cache.Warm(ctx, slices.Concat(stops...))
 		}
-		job := &job{service: s, pass: p, share: share, stream: send, workers: min(runtime.GOMAXPROCS(0), len(share))}
-		for range job.workers {
-			group.Go(func() error {
-				return recovering(func() error { return job.work(ctx) })
-			})
-		}
-		return explain(group.Wait())
+		route := route{id: routeID(stops), stops: len(stops), answer: func(ctx context.Context, stop int, q scan.Queries, dst []byte) error {
+			return s.viewAll(ctx, stops[stop], nil, func(pieces [][]byte) { p.answer(q, dst, pieces) })
+		}}
+		return explain(s.circuits.ride(ctx, route, p.queries, p.AnswerBytes, s.sendCopies, func(first int, answers []byte) error {
+			return send(&wire.ScanResponse{First: uint32(first), Answers: answers})
+		}))
 	})
 }
 
-// A job divides this server's share of a pass among workers. Each worker sends
-// its own answers, so a slow client holds back one run for each worker, no more.
-type job struct {
-	*service
-	pass
-	share   []int
-	workers int
-
-	claiming sync.Mutex
-	claimed  int
-
-	sending sync.Mutex
-	stream  peers.Send
-}
-
-func (j *job) work(ctx context.Context) error {
-	var answers []byte
-	for {
-		first, count := j.claim()
-		if count == 0 {
-			return nil
-		}
-		answers = j.nextBuffer(answers, count*j.AnswerBytes)
-		for i, position := range j.share[first:][:count] {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			if err := j.answer(ctx, position, answers[i*j.AnswerBytes:][:j.AnswerBytes]); err != nil {
-				return err
-			}
-		}
-		if err := j.send(&wire.ScanResponse{First: uint32(first), Answers: answers}); err != nil {
-			return err
-		}
+// viewAll calls read with the bytes of some pieces, after those already in view.
+func (s *Store) viewAll(ctx context.Context, pieces []storage.Piece, inView [][]byte, read func([][]byte)) error {
+	if len(pieces) == 0 {
+		read(inView)
+		return nil
 	}
+	var inner error
+	s.scanned.Add(uint64(pieces[0].Size))
+	outer := s.viewer.View(ctx, pieces[0], func(data []byte) { inner = s.viewAll(ctx, pieces[1:], append(inView, data), read) })
+	return cmp.Or(outer, inner)
 }
 
-// claim takes the next run. Runs shrink towards the end, so that the workers
-// finish together however few blocks there are.
-func (j *job) claim() (first, count int) {
-	j.claiming.Lock()
-	defer j.claiming.Unlock()
-	left := len(j.share) - j.claimed
-	first, count = j.claimed, min(left, max(1, min(runBytes/j.AnswerBytes, left/(2*j.workers))))
-	j.claimed += count
-	return first, count
-}
-
-func (j *job) send(res *wire.ScanResponse) error {
-	j.sending.Lock()
-	defer j.sending.Unlock()
-	return j.stream(res)
+// routeID is equal for passes that read the same pieces in the same way. Their number at
+// each stop tells a scan from a fetch, and a block's size gives its dimension.
+func routeID(stops [][]storage.Piece) [sha256.Size]byte {
+	hash := sha256.New()
+	var entry []byte
+	for _, pieces := range stops {
+		entry = append(entry[:0], byte(len(pieces)))
+		for _, p := range pieces {
+			entry = append(append(append(entry, p.Name[:]...), p.Collection...), 0)
+			entry = binary.BigEndian.AppendUint64(entry, uint64(p.Size))
+		}
+		hash.Write(entry)
+	}
+	return [sha256.Size]byte(hash.Sum(nil))
 }

@@ -39,10 +39,9 @@ func (s *service) Scan(ctx context.Context, req *wire.ScanRequest, stream wire.S
 				Collection: req.Collection, Dimension: req.Dimension, Queries: req.Queries, Blocks: pick(req.Blocks, share),
 			})
 		},
-		pieces: func(i int) []storage.Piece { return []storage.Piece{block(i)} },
-		answer: func(ctx context.Context, i int, dst []byte) error {
-			return s.view(ctx, block(i), func(block []byte) { batch.Answer(dst, block) })
-		},
+		pieces:  func(i int) []storage.Piece { return []storage.Piece{block(i)} },
+		queries: batch,
+		answer:  func(q scan.Queries, dst []byte, pieces [][]byte) { q.Answer(dst, pieces[0]) },
 	})
 }
 
@@ -80,21 +79,10 @@ func (s *service) Fetch(ctx context.Context, req *wire.FetchRequest, stream wire
 				Shelves: pick(req.Shelves, share), Hints: pick(req.Hints, share), Widths: pick(req.Widths, share),
 			})
 		},
-		pieces: hintAndShelf,
-		answer: func(ctx context.Context, i int, dst []byte) error {
-			var inner error
-			both := hintAndShelf(i)
-			outer := s.view(ctx, both[0], func(hint []byte) {
-				inner = s.view(ctx, both[1], func(shelf []byte) { reads.Answer(dst, shelf, hint) })
-			})
-			return cmp.Or(outer, inner)
-		},
+		pieces:  hintAndShelf,
+		queries: reads,
+		answer:  func(q scan.Queries, dst []byte, pieces [][]byte) { q.AnswerShelf(dst, pieces[1], pieces[0]) },
 	})
-}
-
-func (s *service) view(ctx context.Context, p storage.Piece, read func([]byte)) error {
-	s.scanned.Add(uint64(p.Size))
-	return s.viewer.View(ctx, p, read)
 }
 
 func checkScan(blocks [][]byte, queries, queryBytes int) error {

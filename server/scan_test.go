@@ -80,7 +80,7 @@ func TestFetchChecksItsShelves(t *testing.T) {
 		reads, err := scan.NewReads(req.Queries)
 		check(t, err)
 		want := make([]byte, scan.SlotAnswerBytes)
-		if reads.Answer(want, shelf, hint); len(runs) != 1 || !bytes.Equal(runs[0].Answers, want) {
+		if reads.AnswerShelf(want, shelf, hint); len(runs) != 1 || !bytes.Equal(runs[0].Answers, want) {
 			t.Error("wrong answer")
 		}
 	})

@@ -27,14 +27,15 @@ import (
 
 // A Store is a set of collections. It is safe for concurrent use.
 type Store struct {
-	backend storage.Backend
-	viewer  viewer
-	cache   *storage.Cache // nil for a folder
-	roster  peers.Roster   // nil outside a cluster
-	sweeper *sweeper
-	tokens  atomic.Pointer[tokenTable] // as last read
-	scanned atomic.Uint64              // bytes of index
-	closed  atomic.Bool
+	backend  storage.Backend
+	viewer   viewer
+	cache    *storage.Cache // nil for a folder
+	roster   peers.Roster   // nil outside a cluster
+	sweeper  *sweeper
+	circuits circuits
+	tokens   atomic.Pointer[tokenTable] // as last read
+	scanned  atomic.Uint64              // bytes of index
+	closed   atomic.Bool
 }
 
 // A viewer shows scans their pieces: a folder, or a cache.

@@ -11,6 +11,9 @@ func mulAddAVX2(m *Modulus, dst []int32, weights []int32, matrix []int32)
 func mulAddPackedAVX2(m *Modulus, dst []int32, weights []int32, packed []byte)
 
 //go:noescape
+func mulAddFourAVX2(m *Modulus, dst []int32, stride int, w0 []int32, w1 []int32, w2 []int32, w3 []int32, matrix []int32, ahead []byte)
+
+//go:noescape
 func addScaledAVX2(m *Modulus, dst []int32, x []int32, w *Factor)
 
 //go:noescape
@@ -41,6 +44,7 @@ var setAVX2 = set{
 	name:         "AVX2",
 	mulAdd:       mulAddAVX2,
 	mulAddPacked: mulAddPackedAVX2,
+	mulAddFour:   mulAddFourAVX2,
 	addScaled:    addScaledAVX2,
 	forward:      forwardAVX2,
 	inverse:      inverseAVX2,
@@ -57,6 +61,9 @@ func mulAddAVX512(m *Modulus, dst []int32, weights []int32, matrix []int32)
 
 //go:noescape
 func mulAddPackedAVX512(m *Modulus, dst []int32, weights []int32, packed []byte)
+
+//go:noescape
+func mulAddFourAVX512(m *Modulus, dst []int32, stride int, w0 []int32, w1 []int32, w2 []int32, w3 []int32, matrix []int32, ahead []byte)
 
 //go:noescape
 func addScaledAVX512(m *Modulus, dst []int32, x []int32, w *Factor)
@@ -89,6 +96,7 @@ var setAVX512 = set{
 	name:         "AVX512",
 	mulAdd:       mulAddAVX512,
 	mulAddPacked: mulAddPackedAVX512,
+	mulAddFour:   mulAddFourAVX512,
 	addScaled:    addScaledAVX512,
 	forward:      forwardAVX512,
 	inverse:      inverseAVX512,

@@ -11,6 +11,9 @@ func mulAddNEON(m *Modulus, dst []int32, weights []int32, matrix []int32)
 func mulAddPackedNEON(m *Modulus, dst []int32, weights []int32, packed []byte)
 
 //go:noescape
+func mulAddFourNEON(m *Modulus, dst []int32, stride int, w0 []int32, w1 []int32, w2 []int32, w3 []int32, matrix []int32, ahead []byte)
+
+//go:noescape
 func addScaledNEON(m *Modulus, dst []int32, x []int32, w *Factor)
 
 //go:noescape
@@ -41,6 +44,7 @@ var setNEON = set{
 	name:         "NEON",
 	mulAdd:       mulAddNEON,
 	mulAddPacked: mulAddPackedNEON,
+	mulAddFour:   mulAddFourNEON,
 	addScaled:    addScaledNEON,
 	forward:      forwardNEON,
 	inverse:      inverseNEON,

@@ -556,6 +556,1748 @@ test2:
 	FMOVQ F14, 48(R4)
 	RET
 
+TEXT ·mulAddFourNEON(SB), NOSPLIT, $0-184
+	MOVD m+0(FP), R0
+	FMOVS 0(R0), F0
+	VDUP V0.S[0], V0.S4
+	FMOVS 4(R0), F1
+	VDUP V1.S[0], V1.S4
+	FMOVS 8(R0), F4
+	VDUP V4.S[0], V4.S4
+	FMOVS 12(R0), F5
+	VDUP V5.S[0], V5.S4
+	MOVD stride+32(FP), R5
+	MOVD ahead_base+160(FP), R6
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	MOVD matrix_base+136(FP), R7
+	MOVD w0_len+48(FP), R8
+	MOVD w0_base+40(FP), R1
+	MOVD w1_base+64(FP), R2
+	MOVD w2_base+88(FP), R3
+	MOVD w3_base+112(FP), R4
+	B test1
+loop1:
+	FMOVQ 0(R7), F6
+	FMOVS 0(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 0(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 0(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 0(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 64(R7), F6
+	FMOVS 4(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 4(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 4(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 4(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 128(R7), F6
+	FMOVS 8(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 8(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 8(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 8(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 192(R7), F6
+	FMOVS 12(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 12(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 12(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 12(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 256(R7), F6
+	FMOVS 16(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 16(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 16(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 16(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 320(R7), F6
+	FMOVS 20(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 20(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 20(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 20(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 384(R7), F6
+	FMOVS 24(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 24(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 24(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 24(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 448(R7), F6
+	FMOVS 28(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 28(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 28(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 28(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 512(R7), F6
+	FMOVS 32(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 32(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 32(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 32(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 576(R7), F6
+	FMOVS 36(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 36(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 36(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 36(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 640(R7), F6
+	FMOVS 40(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 40(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 40(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 40(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 704(R7), F6
+	FMOVS 44(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 44(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 44(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 44(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 768(R7), F6
+	FMOVS 48(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 48(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 48(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 48(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 832(R7), F6
+	FMOVS 52(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 52(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 52(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 52(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 896(R7), F6
+	FMOVS 56(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 56(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 56(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 56(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 960(R7), F6
+	FMOVS 60(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 60(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 60(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 60(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	PRFM 1536(R1), PLDL2KEEP
+	PRFM 0(R6), PLDL2KEEP
+	ADD $64, R6
+	PRFM 1536(R2), PLDL2KEEP
+	PRFM 1536(R3), PLDL2KEEP
+	PRFM 1536(R4), PLDL2KEEP
+	ADD $1024, R7
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $-16, R8
+test1:
+	CMP $16, R8
+	BGE loop1
+	B test2
+loop2:
+	FMOVQ 0(R7), F6
+	FMOVS 0(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 0(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 0(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 0(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	ADD $64, R7
+	ADD $4, R1
+	ADD $4, R2
+	ADD $4, R3
+	ADD $4, R4
+	ADD $-1, R8
+test2:
+	CMP $1, R8
+	BGE loop2
+	MOVD dst_base+8(FP), R7
+	VUZP2 V9.S4, V8.S4, V6.S4
+	VUZP1 V9.S4, V8.S4, V7.S4
+	WORD $0x4ea5c0c3 // smull2
+	WORD $0x0ea5c0c2 // smull
+	VUZP2 V3.S4, V2.S4, V2.S4
+	WORD $0x4ea49cc6 // mul
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VUSHR $27, V7.S4, V2.S4
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V7.S4, V7.S4
+	VADD V7.S4, V6.S4, V6.S4
+	FMOVQ 0(R7), F7
+	VADD V7.S4, V6.S4, V6.S4
+	VADD V1.S4, V6.S4, V6.S4
+	WORD $0x4f2504c2 // sshr
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VADD V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V1.S4, V6.S4, V6.S4
+	FMOVQ F6, 0(R7)
+	ADD R5<<2, R7
+	VUZP2 V11.S4, V10.S4, V6.S4
+	VUZP1 V11.S4, V10.S4, V7.S4
+	WORD $0x4ea5c0c3 // smull2
+	WORD $0x0ea5c0c2 // smull
+	VUZP2 V3.S4, V2.S4, V2.S4
+	WORD $0x4ea49cc6 // mul
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VUSHR $27, V7.S4, V2.S4
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V7.S4, V7.S4
+	VADD V7.S4, V6.S4, V6.S4
+	FMOVQ 0(R7), F7
+	VADD V7.S4, V6.S4, V6.S4
+	VADD V1.S4, V6.S4, V6.S4
+	WORD $0x4f2504c2 // sshr
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VADD V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V1.S4, V6.S4, V6.S4
+	FMOVQ F6, 0(R7)
+	ADD R5<<2, R7
+	VUZP2 V13.S4, V12.S4, V6.S4
+	VUZP1 V13.S4, V12.S4, V7.S4
+	WORD $0x4ea5c0c3 // smull2
+	WORD $0x0ea5c0c2 // smull
+	VUZP2 V3.S4, V2.S4, V2.S4
+	WORD $0x4ea49cc6 // mul
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VUSHR $27, V7.S4, V2.S4
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V7.S4, V7.S4
+	VADD V7.S4, V6.S4, V6.S4
+	FMOVQ 0(R7), F7
+	VADD V7.S4, V6.S4, V6.S4
+	VADD V1.S4, V6.S4, V6.S4
+	WORD $0x4f2504c2 // sshr
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VADD V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V1.S4, V6.S4, V6.S4
+	FMOVQ F6, 0(R7)
+	ADD R5<<2, R7
+	VUZP2 V15.S4, V14.S4, V6.S4
+	VUZP1 V15.S4, V14.S4, V7.S4
+	WORD $0x4ea5c0c3 // smull2
+	WORD $0x0ea5c0c2 // smull
+	VUZP2 V3.S4, V2.S4, V2.S4
+	WORD $0x4ea49cc6 // mul
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VUSHR $27, V7.S4, V2.S4
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V7.S4, V7.S4
+	VADD V7.S4, V6.S4, V6.S4
+	FMOVQ 0(R7), F7
+	VADD V7.S4, V6.S4, V6.S4
+	VADD V1.S4, V6.S4, V6.S4
+	WORD $0x4f2504c2 // sshr
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VADD V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V1.S4, V6.S4, V6.S4
+	FMOVQ F6, 0(R7)
+	ADD R5<<2, R7
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	MOVD matrix_base+136(FP), R7
+	MOVD w0_len+48(FP), R8
+	MOVD w0_base+40(FP), R1
+	MOVD w1_base+64(FP), R2
+	MOVD w2_base+88(FP), R3
+	MOVD w3_base+112(FP), R4
+	B test3
+loop3:
+	FMOVQ 16(R7), F6
+	FMOVS 0(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 0(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 0(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 0(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 80(R7), F6
+	FMOVS 4(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 4(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 4(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 4(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 144(R7), F6
+	FMOVS 8(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 8(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 8(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 8(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 208(R7), F6
+	FMOVS 12(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 12(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 12(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 12(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 272(R7), F6
+	FMOVS 16(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 16(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 16(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 16(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 336(R7), F6
+	FMOVS 20(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 20(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 20(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 20(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 400(R7), F6
+	FMOVS 24(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 24(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 24(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 24(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 464(R7), F6
+	FMOVS 28(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 28(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 28(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 28(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 528(R7), F6
+	FMOVS 32(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 32(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 32(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 32(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 592(R7), F6
+	FMOVS 36(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 36(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 36(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 36(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 656(R7), F6
+	FMOVS 40(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 40(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 40(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 40(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 720(R7), F6
+	FMOVS 44(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 44(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 44(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 44(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 784(R7), F6
+	FMOVS 48(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 48(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 48(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 48(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 848(R7), F6
+	FMOVS 52(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 52(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 52(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 52(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 912(R7), F6
+	FMOVS 56(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 56(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 56(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 56(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 976(R7), F6
+	FMOVS 60(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 60(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 60(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 60(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	PRFM 1536(R1), PLDL2KEEP
+	PRFM 0(R6), PLDL2KEEP
+	ADD $64, R6
+	PRFM 1536(R2), PLDL2KEEP
+	PRFM 1536(R3), PLDL2KEEP
+	PRFM 1536(R4), PLDL2KEEP
+	ADD $1024, R7
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $-16, R8
+test3:
+	CMP $16, R8
+	BGE loop3
+	B test4
+loop4:
+	FMOVQ 16(R7), F6
+	FMOVS 0(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 0(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 0(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 0(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	ADD $64, R7
+	ADD $4, R1
+	ADD $4, R2
+	ADD $4, R3
+	ADD $4, R4
+	ADD $-1, R8
+test4:
+	CMP $1, R8
+	BGE loop4
+	MOVD dst_base+8(FP), R7
+	VUZP2 V9.S4, V8.S4, V6.S4
+	VUZP1 V9.S4, V8.S4, V7.S4
+	WORD $0x4ea5c0c3 // smull2
+	WORD $0x0ea5c0c2 // smull
+	VUZP2 V3.S4, V2.S4, V2.S4
+	WORD $0x4ea49cc6 // mul
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VUSHR $27, V7.S4, V2.S4
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V7.S4, V7.S4
+	VADD V7.S4, V6.S4, V6.S4
+	FMOVQ 16(R7), F7
+	VADD V7.S4, V6.S4, V6.S4
+	VADD V1.S4, V6.S4, V6.S4
+	WORD $0x4f2504c2 // sshr
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VADD V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V1.S4, V6.S4, V6.S4
+	FMOVQ F6, 16(R7)
+	ADD R5<<2, R7
+	VUZP2 V11.S4, V10.S4, V6.S4
+	VUZP1 V11.S4, V10.S4, V7.S4
+	WORD $0x4ea5c0c3 // smull2
+	WORD $0x0ea5c0c2 // smull
+	VUZP2 V3.S4, V2.S4, V2.S4
+	WORD $0x4ea49cc6 // mul
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VUSHR $27, V7.S4, V2.S4
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V7.S4, V7.S4
+	VADD V7.S4, V6.S4, V6.S4
+	FMOVQ 16(R7), F7
+	VADD V7.S4, V6.S4, V6.S4
+	VADD V1.S4, V6.S4, V6.S4
+	WORD $0x4f2504c2 // sshr
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VADD V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V1.S4, V6.S4, V6.S4
+	FMOVQ F6, 16(R7)
+	ADD R5<<2, R7
+	VUZP2 V13.S4, V12.S4, V6.S4
+	VUZP1 V13.S4, V12.S4, V7.S4
+	WORD $0x4ea5c0c3 // smull2
+	WORD $0x0ea5c0c2 // smull
+	VUZP2 V3.S4, V2.S4, V2.S4
+	WORD $0x4ea49cc6 // mul
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VUSHR $27, V7.S4, V2.S4
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V7.S4, V7.S4
+	VADD V7.S4, V6.S4, V6.S4
+	FMOVQ 16(R7), F7
+	VADD V7.S4, V6.S4, V6.S4
+	VADD V1.S4, V6.S4, V6.S4
+	WORD $0x4f2504c2 // sshr
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VADD V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V1.S4, V6.S4, V6.S4
+	FMOVQ F6, 16(R7)
+	ADD R5<<2, R7
+	VUZP2 V15.S4, V14.S4, V6.S4
+	VUZP1 V15.S4, V14.S4, V7.S4
+	WORD $0x4ea5c0c3 // smull2
+	WORD $0x0ea5c0c2 // smull
+	VUZP2 V3.S4, V2.S4, V2.S4
+	WORD $0x4ea49cc6 // mul
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VUSHR $27, V7.S4, V2.S4
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V7.S4, V7.S4
+	VADD V7.S4, V6.S4, V6.S4
+	FMOVQ 16(R7), F7
+	VADD V7.S4, V6.S4, V6.S4
+	VADD V1.S4, V6.S4, V6.S4
+	WORD $0x4f2504c2 // sshr
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VADD V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V1.S4, V6.S4, V6.S4
+	FMOVQ F6, 16(R7)
+	ADD R5<<2, R7
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	MOVD matrix_base+136(FP), R7
+	MOVD w0_len+48(FP), R8
+	MOVD w0_base+40(FP), R1
+	MOVD w1_base+64(FP), R2
+	MOVD w2_base+88(FP), R3
+	MOVD w3_base+112(FP), R4
+	B test5
+loop5:
+	FMOVQ 32(R7), F6
+	FMOVS 0(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 0(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 0(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 0(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 96(R7), F6
+	FMOVS 4(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 4(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 4(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 4(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 160(R7), F6
+	FMOVS 8(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 8(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 8(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 8(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 224(R7), F6
+	FMOVS 12(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 12(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 12(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 12(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 288(R7), F6
+	FMOVS 16(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 16(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 16(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 16(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 352(R7), F6
+	FMOVS 20(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 20(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 20(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 20(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 416(R7), F6
+	FMOVS 24(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 24(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 24(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 24(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 480(R7), F6
+	FMOVS 28(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 28(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 28(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 28(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 544(R7), F6
+	FMOVS 32(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 32(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 32(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 32(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 608(R7), F6
+	FMOVS 36(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 36(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 36(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 36(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 672(R7), F6
+	FMOVS 40(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 40(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 40(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 40(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 736(R7), F6
+	FMOVS 44(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 44(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 44(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 44(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 800(R7), F6
+	FMOVS 48(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 48(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 48(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 48(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 864(R7), F6
+	FMOVS 52(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 52(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 52(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 52(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 928(R7), F6
+	FMOVS 56(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 56(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 56(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 56(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 992(R7), F6
+	FMOVS 60(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 60(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 60(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 60(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	PRFM 1536(R1), PLDL2KEEP
+	PRFM 0(R6), PLDL2KEEP
+	ADD $64, R6
+	PRFM 1536(R2), PLDL2KEEP
+	PRFM 1536(R3), PLDL2KEEP
+	PRFM 1536(R4), PLDL2KEEP
+	ADD $1024, R7
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $-16, R8
+test5:
+	CMP $16, R8
+	BGE loop5
+	B test6
+loop6:
+	FMOVQ 32(R7), F6
+	FMOVS 0(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 0(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 0(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 0(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	ADD $64, R7
+	ADD $4, R1
+	ADD $4, R2
+	ADD $4, R3
+	ADD $4, R4
+	ADD $-1, R8
+test6:
+	CMP $1, R8
+	BGE loop6
+	MOVD dst_base+8(FP), R7
+	VUZP2 V9.S4, V8.S4, V6.S4
+	VUZP1 V9.S4, V8.S4, V7.S4
+	WORD $0x4ea5c0c3 // smull2
+	WORD $0x0ea5c0c2 // smull
+	VUZP2 V3.S4, V2.S4, V2.S4
+	WORD $0x4ea49cc6 // mul
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VUSHR $27, V7.S4, V2.S4
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V7.S4, V7.S4
+	VADD V7.S4, V6.S4, V6.S4
+	FMOVQ 32(R7), F7
+	VADD V7.S4, V6.S4, V6.S4
+	VADD V1.S4, V6.S4, V6.S4
+	WORD $0x4f2504c2 // sshr
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VADD V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V1.S4, V6.S4, V6.S4
+	FMOVQ F6, 32(R7)
+	ADD R5<<2, R7
+	VUZP2 V11.S4, V10.S4, V6.S4
+	VUZP1 V11.S4, V10.S4, V7.S4
+	WORD $0x4ea5c0c3 // smull2
+	WORD $0x0ea5c0c2 // smull
+	VUZP2 V3.S4, V2.S4, V2.S4
+	WORD $0x4ea49cc6 // mul
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VUSHR $27, V7.S4, V2.S4
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V7.S4, V7.S4
+	VADD V7.S4, V6.S4, V6.S4
+	FMOVQ 32(R7), F7
+	VADD V7.S4, V6.S4, V6.S4
+	VADD V1.S4, V6.S4, V6.S4
+	WORD $0x4f2504c2 // sshr
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VADD V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V1.S4, V6.S4, V6.S4
+	FMOVQ F6, 32(R7)
+	ADD R5<<2, R7
+	VUZP2 V13.S4, V12.S4, V6.S4
+	VUZP1 V13.S4, V12.S4, V7.S4
+	WORD $0x4ea5c0c3 // smull2
+	WORD $0x0ea5c0c2 // smull
+	VUZP2 V3.S4, V2.S4, V2.S4
+	WORD $0x4ea49cc6 // mul
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VUSHR $27, V7.S4, V2.S4
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V7.S4, V7.S4
+	VADD V7.S4, V6.S4, V6.S4
+	FMOVQ 32(R7), F7
+	VADD V7.S4, V6.S4, V6.S4
+	VADD V1.S4, V6.S4, V6.S4
+	WORD $0x4f2504c2 // sshr
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VADD V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V1.S4, V6.S4, V6.S4
+	FMOVQ F6, 32(R7)
+	ADD R5<<2, R7
+	VUZP2 V15.S4, V14.S4, V6.S4
+	VUZP1 V15.S4, V14.S4, V7.S4
+	WORD $0x4ea5c0c3 // smull2
+	WORD $0x0ea5c0c2 // smull
+	VUZP2 V3.S4, V2.S4, V2.S4
+	WORD $0x4ea49cc6 // mul
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VUSHR $27, V7.S4, V2.S4
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V7.S4, V7.S4
+	VADD V7.S4, V6.S4, V6.S4
+	FMOVQ 32(R7), F7
+	VADD V7.S4, V6.S4, V6.S4
+	VADD V1.S4, V6.S4, V6.S4
+	WORD $0x4f2504c2 // sshr
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VADD V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V1.S4, V6.S4, V6.S4
+	FMOVQ F6, 32(R7)
+	ADD R5<<2, R7
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	MOVD matrix_base+136(FP), R7
+	MOVD w0_len+48(FP), R8
+	MOVD w0_base+40(FP), R1
+	MOVD w1_base+64(FP), R2
+	MOVD w2_base+88(FP), R3
+	MOVD w3_base+112(FP), R4
+	B test7
+loop7:
+	FMOVQ 48(R7), F6
+	FMOVS 0(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 0(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 0(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 0(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 112(R7), F6
+	FMOVS 4(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 4(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 4(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 4(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 176(R7), F6
+	FMOVS 8(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 8(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 8(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 8(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 240(R7), F6
+	FMOVS 12(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 12(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 12(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 12(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 304(R7), F6
+	FMOVS 16(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 16(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 16(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 16(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 368(R7), F6
+	FMOVS 20(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 20(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 20(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 20(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 432(R7), F6
+	FMOVS 24(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 24(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 24(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 24(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 496(R7), F6
+	FMOVS 28(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 28(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 28(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 28(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 560(R7), F6
+	FMOVS 32(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 32(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 32(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 32(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 624(R7), F6
+	FMOVS 36(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 36(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 36(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 36(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 688(R7), F6
+	FMOVS 40(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 40(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 40(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 40(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 752(R7), F6
+	FMOVS 44(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 44(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 44(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 44(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 816(R7), F6
+	FMOVS 48(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 48(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 48(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 48(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 880(R7), F6
+	FMOVS 52(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 52(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 52(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 52(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 944(R7), F6
+	FMOVS 56(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 56(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 56(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 56(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	FMOVQ 1008(R7), F6
+	FMOVS 60(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 60(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 60(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 60(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	PRFM 1536(R1), PLDL2KEEP
+	PRFM 0(R6), PLDL2KEEP
+	ADD $64, R6
+	PRFM 1536(R2), PLDL2KEEP
+	PRFM 1536(R3), PLDL2KEEP
+	PRFM 1536(R4), PLDL2KEEP
+	ADD $1024, R7
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $-16, R8
+test7:
+	CMP $16, R8
+	BGE loop7
+	B test8
+loop8:
+	FMOVQ 48(R7), F6
+	FMOVS 0(R1), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380c8 // smlal
+	WORD $0x4ea380c9 // smlal2
+	FMOVS 0(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ca // smlal
+	WORD $0x4ea380cb // smlal2
+	FMOVS 0(R3), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380cc // smlal
+	WORD $0x4ea380cd // smlal2
+	FMOVS 0(R4), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x0ea380ce // smlal
+	WORD $0x4ea380cf // smlal2
+	ADD $64, R7
+	ADD $4, R1
+	ADD $4, R2
+	ADD $4, R3
+	ADD $4, R4
+	ADD $-1, R8
+test8:
+	CMP $1, R8
+	BGE loop8
+	MOVD dst_base+8(FP), R7
+	VUZP2 V9.S4, V8.S4, V6.S4
+	VUZP1 V9.S4, V8.S4, V7.S4
+	WORD $0x4ea5c0c3 // smull2
+	WORD $0x0ea5c0c2 // smull
+	VUZP2 V3.S4, V2.S4, V2.S4
+	WORD $0x4ea49cc6 // mul
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VUSHR $27, V7.S4, V2.S4
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V7.S4, V7.S4
+	VADD V7.S4, V6.S4, V6.S4
+	FMOVQ 48(R7), F7
+	VADD V7.S4, V6.S4, V6.S4
+	VADD V1.S4, V6.S4, V6.S4
+	WORD $0x4f2504c2 // sshr
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VADD V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V1.S4, V6.S4, V6.S4
+	FMOVQ F6, 48(R7)
+	ADD R5<<2, R7
+	VUZP2 V11.S4, V10.S4, V6.S4
+	VUZP1 V11.S4, V10.S4, V7.S4
+	WORD $0x4ea5c0c3 // smull2
+	WORD $0x0ea5c0c2 // smull
+	VUZP2 V3.S4, V2.S4, V2.S4
+	WORD $0x4ea49cc6 // mul
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VUSHR $27, V7.S4, V2.S4
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V7.S4, V7.S4
+	VADD V7.S4, V6.S4, V6.S4
+	FMOVQ 48(R7), F7
+	VADD V7.S4, V6.S4, V6.S4
+	VADD V1.S4, V6.S4, V6.S4
+	WORD $0x4f2504c2 // sshr
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VADD V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V1.S4, V6.S4, V6.S4
+	FMOVQ F6, 48(R7)
+	ADD R5<<2, R7
+	VUZP2 V13.S4, V12.S4, V6.S4
+	VUZP1 V13.S4, V12.S4, V7.S4
+	WORD $0x4ea5c0c3 // smull2
+	WORD $0x0ea5c0c2 // smull
+	VUZP2 V3.S4, V2.S4, V2.S4
+	WORD $0x4ea49cc6 // mul
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VUSHR $27, V7.S4, V2.S4
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V7.S4, V7.S4
+	VADD V7.S4, V6.S4, V6.S4
+	FMOVQ 48(R7), F7
+	VADD V7.S4, V6.S4, V6.S4
+	VADD V1.S4, V6.S4, V6.S4
+	WORD $0x4f2504c2 // sshr
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VADD V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V1.S4, V6.S4, V6.S4
+	FMOVQ F6, 48(R7)
+	ADD R5<<2, R7
+	VUZP2 V15.S4, V14.S4, V6.S4
+	VUZP1 V15.S4, V14.S4, V7.S4
+	WORD $0x4ea5c0c3 // smull2
+	WORD $0x0ea5c0c2 // smull
+	VUZP2 V3.S4, V2.S4, V2.S4
+	WORD $0x4ea49cc6 // mul
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VUSHR $27, V7.S4, V2.S4
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V7.S4, V7.S4
+	VADD V7.S4, V6.S4, V6.S4
+	FMOVQ 48(R7), F7
+	VADD V7.S4, V6.S4, V6.S4
+	VADD V1.S4, V6.S4, V6.S4
+	WORD $0x4f2504c2 // sshr
+	WORD $0x4ea09c42 // mul
+	VSUB V2.S4, V6.S4, V6.S4
+	VADD V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V0.S4, V6.S4, V2.S4
+	VUMIN V2.S4, V6.S4, V6.S4
+	VSUB V1.S4, V6.S4, V6.S4
+	FMOVQ F6, 48(R7)
+	ADD R5<<2, R7
+	RET
+
 TEXT ·addScaledNEON(SB), NOSPLIT, $0-64
 	MOVD m+0(FP), R0
 	FMOVS 0(R0), F0

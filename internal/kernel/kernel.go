@@ -25,16 +25,17 @@ const (
 // A set is one implementation of every kernel.
 type set struct {
 	name             string
-	mulAdd           func(m *Modulus, dst, weights, matrix []int32)              //secretflow:writes dst
-	mulAddPacked     func(m *Modulus, dst, weights []int32, packed []byte)       //secretflow:writes dst
-	addScaled        func(m *Modulus, dst, x []int32, w *Factor)                 //secretflow:writes dst
-	forward, inverse func(m *Modulus, data []int32, roots []Factor, run int)     //secretflow:writes data
-	dot              func(a, b []int32) int64                                    //secretflow:writes
-	pack             func(packed []byte, words []int32)                          //secretflow:writes packed
-	unpack           func(words []int32, packed []byte)                          //secretflow:writes words
-	widen            func(words []int32, bytes []byte, stride int)               //secretflow:writes words
-	pairUp           func(pairs []int32, bytes []byte, stride int, ahead []byte) //secretflow:writes pairs
-	mulPairs         func(low, high, weights, pairs []int32)                     //secretflow:writes low, high
+	mulAdd           func(m *Modulus, dst, weights, matrix []int32)                                          //secretflow:writes dst
+	mulAddPacked     func(m *Modulus, dst, weights []int32, packed []byte)                                   //secretflow:writes dst
+	mulAddFour       func(m *Modulus, dst []int32, stride int, w0, w1, w2, w3, matrix []int32, ahead []byte) //secretflow:writes dst
+	addScaled        func(m *Modulus, dst, x []int32, w *Factor)                                             //secretflow:writes dst
+	forward, inverse func(m *Modulus, data []int32, roots []Factor, run int)                                 //secretflow:writes data
+	dot              func(a, b []int32) int64                                                                //secretflow:writes
+	pack             func(packed []byte, words []int32)                                                      //secretflow:writes packed
+	unpack           func(words []int32, packed []byte)                                                      //secretflow:writes words
+	widen            func(words []int32, bytes []byte, stride int)                                           //secretflow:writes words
+	pairUp           func(pairs []int32, bytes []byte, stride int, ahead []byte)                             //secretflow:writes pairs
+	mulPairs         func(low, high, weights, pairs []int32)                                                 //secretflow:writes low, high
 }
 
 // active is the fastest set that this processor runs.
@@ -69,6 +70,19 @@ func (m *Modulus) MulAddPacked(dst, weights []int32, packed []byte) {
 	}
 	active.mulAddPacked(m, dst, weights, packed)
 }
+
+// MulAddFour is MulAdd for four rows of dst, stride words apart, each with weights of its own. They
+// share the loads of the matrix, whose lines are rows. Meanwhile it asks for the memory at
+// ahead, [AheadBytes] for each line.
+func (m *Modulus) MulAddFour(dst []int32, stride int, w0, w1, w2, w3, matrix []int32, ahead []byte) {
+	n := len(w0)
+	require(n <= maxTerms && len(w1) == n && len(w2) == n && len(w3) == n && len(matrix) == n*Lanes)
+	require(stride >= Lanes && len(dst) >= 3*stride+Lanes)
+	active.mulAddFour(m, dst, stride, w0, w1, w2, w3, matrix, ahead)
+}
+
+// AheadBytes is a quarter of a row.
+const AheadBytes = Lanes
 
 // AddScaled adds w·x to dst, and centres it. The words of x are arbitrary, and
 // dst starts within 12q of zero. They may be the same slice.

@@ -86,6 +86,25 @@ func TestMulAddMatchesPlain(t *testing.T) {
 	})
 }
 
+func TestMulAddFourMatchesPlain(t *testing.T) {
+	const stride = Lanes + 3
+	eachSet(t, func(t *testing.T, m *Modulus, rng *rand.Rand) {
+		for _, terms := range []int{0, 1, 3, 4, 5, 8, 39, maxTerms} {
+			w, matrix := words(rng, 4*terms, m.half), words(rng, terms*Lanes, m.half)
+			if terms == maxTerms {
+				w, matrix = slices.Repeat([]int32{-1 << 26}, len(w)), slices.Repeat([]int32{-1 << 26}, len(matrix))
+			}
+			got := words(rng, 4*stride, 12*m.q)
+			want := slices.Clone(got)
+			m.MulAddFour(got, stride, w[:terms], w[terms:2*terms], w[2*terms:3*terms], w[3*terms:], matrix, nil)
+			mulAddFourPlain(m, want, stride, w[:terms], w[terms:2*terms], w[2*terms:3*terms], w[3*terms:], matrix, nil)
+			if !slices.Equal(got, want) {
+				t.Fatalf("MulAddFour of %d terms = %v, want %v", terms, got, want)
+			}
+		}
+	})
+}
+
 // Random words never overflow a sum, so these are all at the ends of the range.
 func TestExtremeSumsDoNotOverflow(t *testing.T) {
 	const lowest, highest = -1 << 26, 1<<26 - 1

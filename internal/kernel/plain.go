@@ -8,7 +8,7 @@ import (
 // setPlain defines the kernels. Tests hold the other sets to it.
 var setPlain = set{
 	name:   "plain",
-	mulAdd: mulAddPlain, mulAddPacked: mulAddPackedPlain, addScaled: addScaledPlain,
+	mulAdd: mulAddPlain, mulAddPacked: mulAddPackedPlain, mulAddFour: mulAddFourPlain, addScaled: addScaledPlain,
 	forward: forwardPlain, inverse: inversePlain,
 	dot: dotPlain, pack: packPlain, unpack: unpackPlain,
 	widen: widenPlain, pairUp: pairUpPlain, mulPairs: mulPairsPlain,
@@ -28,6 +28,12 @@ func mulAddPackedPlain(m *Modulus, dst, weights []int32, packed []byte) {
 	matrix := make([]int32, len(weights)*Lanes)
 	unpackPlain(matrix, packed)
 	mulAddPlain(m, dst, weights, matrix)
+}
+
+func mulAddFourPlain(m *Modulus, dst []int32, stride int, w0, w1, w2, w3, matrix []int32, _ []byte) {
+	for i, weights := range [][]int32{w0, w1, w2, w3} {
+		mulAddPlain(m, dst[i*stride:][:Lanes], weights, matrix)
+	}
 }
 
 func (m *Modulus) times(x int32, w Factor) int32 { return m.Centre(int64(x) * int64(w.value)) }

@@ -46,7 +46,7 @@ func (x library) run(t testing.TB, reads []*Read, spoil func(shelf int, answer [
 	round := x.NewRound(reads, x.seeds, x.tag)
 	for shelf := range x.shelves {
 		answer := make([]byte, len(reads)*scan.SlotAnswerBytes)
-		batch.Answer(answer, x.shelves[shelf], x.hints[shelf])
+		batch.AnswerShelf(answer, x.shelves[shelf], x.hints[shelf])
 		spoil(shelf, answer)
 		_ = round.Receive(shelf, answer)
 	}

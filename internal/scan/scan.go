@@ -51,30 +51,23 @@ func QueryWords(dimension int) int { return Limbs * Groups * (Helpers + dimensio
 // QueryBytes is its packed size.
 func QueryBytes(dimension int) int { return kernel.PackedBytes(QueryWords(dimension)) }
 
-// A Batch is some queries that share a pass over the blocks. It is safe for
-// concurrent use.
-type Batch struct {
-	dimension int
-	queries   [][]int32
-}
+// Queries are unpacked, for a scan or for a fetch. Those of several requests can be
+// joined, to share a pass.
+type Queries [][]int32
 
-// NewBatch unpacks queries.
-func NewBatch(dimension int, queries [][]byte) (*Batch, error) {
+// NewBatch unpacks the queries of a scan.
+func NewBatch(dimension int, queries [][]byte) (Queries, error) {
 	if dimension < 1 || dimension > MaxDimension {
 		return nil, fmt.Errorf("dimension %d is outside 1 to %d", dimension, MaxDimension)
 	}
-	unpacked, err := unpackQueries(queries, QueryWords(dimension))
-	if err != nil {
-		return nil, err
-	}
-	return &Batch{dimension, unpacked}, nil
+	return unpackQueries(queries, QueryWords(dimension))
 }
 
-func unpackQueries(queries [][]byte, words int) ([][]int32, error) {
+func unpackQueries(queries [][]byte, words int) (Queries, error) {
 	if len(queries) == 0 {
 		return nil, errors.New("a scan needs a query")
 	}
-	unpacked := make([][]int32, len(queries))
+	unpacked := make(Queries, len(queries))
 	for i, packed := range queries {
 		if len(packed) != kernel.PackedBytes(words) {
 			return nil, fmt.Errorf("query %d has %d bytes instead of %d", i, len(packed), kernel.PackedBytes(words))
@@ -85,35 +78,45 @@ func unpackQueries(queries [][]byte, words int) ([][]int32, error) {
 	return unpacked, nil
 }
 
-// Answer writes one packed answer for each query to dst.
-func (b *Batch) Answer(dst, block []byte) {
-	columns, tileBytes := Helpers+b.dimension, TileBytes(b.dimension)
-	sums := kernel.Borrow(len(b.queries) * AnswerWords)
+// Answer writes one packed answer for each query of a scan to dst.
+func (q Queries) Answer(dst, block []byte) {
+	columns := len(q[0]) / (Limbs * Groups)
+	tileBytes := TileBytes(columns - Helpers)
+	sums := kernel.Borrow(len(q) * AnswerWords)
 	defer sums.Return()
 	clear(sums.Words)
 	for tile := range Limbs * Groups {
-		multiplyTile(Moduli[tile/Groups], sums.Words[tile*kernel.Lanes:], AnswerWords, b.queries, tile*columns, columns,
-			block[tile*tileBytes:][:tileBytes])
+		multiplyTile(Moduli[tile/Groups], sums.Words[tile*kernel.Lanes:], AnswerWords, q, tile*columns, columns, block[tile*tileBytes:])
 	}
-	for i := range b.queries {
+	for i := range q {
 		kernel.Pack(dst[i*AnswerBytes:][:AnswerBytes], sums.Words[i*AnswerWords:][:AnswerWords])
 	}
 }
 
-// multiplyTile adds the product of a packed tile and some columns of each query
-// to a row of sums. The queries' rows lie stride words apart.
-func multiplyTile(m *kernel.Modulus, sums []int32, stride int, queries [][]int32, first, columns int, packed []byte) {
-	if len(queries) <= 2 {
-		for i, query := range queries {
-			m.MulAddPacked(sums[i*stride:][:kernel.Lanes], query[first:][:columns], packed)
-		}
+// sliceColumns of a tile, unpacked, leave room in the first cache. They are whole bundles.
+const sliceColumns = 224
+
+// multiplyTile adds the product of a packed tile and some columns of each query to a row
+// of sums. The queries' rows lie stride words apart. The tile is the start of packed, whose
+// rest is what comes next.
+func multiplyTile(m *kernel.Modulus, sums []int32, stride int, queries Queries, first, columns int, packed []byte) {
+	fours := len(queries) / 4 * 4
+	for i := fours; i < len(queries); i++ {
+		m.MulAddPacked(sums[i*stride:][:kernel.Lanes], queries[i][first:][:columns], packed[:kernel.PackedBytes(columns*kernel.Lanes)])
+	}
+	if fours == 0 {
 		return
 	}
-	// Unpacking once pays when enough queries read the tile from the cache.
-	tile := kernel.Borrow(columns * kernel.Lanes)
-	defer tile.Return()
-	kernel.Unpack(tile.Words, packed)
-	for i, query := range queries {
-		m.MulAdd(sums[i*stride:][:kernel.Lanes], query[first:][:columns], tile.Words)
+	scratch := kernel.Borrow(sliceColumns * kernel.Lanes)
+	defer scratch.Return()
+	for end := first + columns; first < end; first += sliceColumns {
+		n := min(sliceColumns, end-first)
+		words, size := scratch.Words[:n*kernel.Lanes], kernel.PackedBytes(n*kernel.Lanes)
+		kernel.Unpack(words, packed[:size])
+		packed = packed[size:]
+		for i := 0; i < fours; i += 4 {
+			q, ahead := queries[i:i+4], packed[min(i/4*n*kernel.AheadBytes, size, len(packed)):]
+			m.MulAddFour(sums[i*stride:], stride, q[0][first:][:n], q[1][first:][:n], q[2][first:][:n], q[3][first:][:n], words, ahead)
+		}
 	}
 }

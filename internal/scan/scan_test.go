@@ -21,8 +21,8 @@ func unpacked(packed []byte, n int) []int32 {
 }
 
 func TestAnswerIsTheProductInEachGroup(t *testing.T) {
-	for _, dimension := range []int{1, 8, 100} {
-		for _, count := range []int{1, 2, 5} {
+	for _, dimension := range []int{1, 8, 100, 500} {
+		for _, count := range []int{1, 3, 4, 9} {
 			columns, block := Helpers+dimension, randomBytes(0, BlockBytes(dimension))
 			var queries [][]byte
 			for i := range count {

@@ -27,44 +27,32 @@ const (
 	SlotAnswerBytes = 7040
 )
 
-// Reads is some queries that share a pass over the shelves. It is safe for
-// concurrent use.
-type Reads struct {
-	forHint, forShelf [][]int32
-}
-
-// NewReads unpacks queries.
-func NewReads(queries [][]byte) (*Reads, error) {
+// NewReads unpacks the queries of a fetch.
+func NewReads(queries [][]byte) (Queries, error) {
 	unpacked, err := unpackQueries(queries, ReadWords)
-	if err != nil {
-		return nil, err
-	}
-	r := new(Reads)
 	for _, words := range unpacked {
 		kernel.SplitWeights(words[HintColumns:])
-		r.forHint, r.forShelf = append(r.forHint, words[:HintColumns]), append(r.forShelf, words[HintColumns:])
 	}
-	return r, nil
+	return unpacked, err
 }
 
-// Answer writes one packed answer for each query to dst.
-func (r *Reads) Answer(dst, shelf, hint []byte) {
-	sums := kernel.Borrow(len(r.forHint) * Rows)
+// AnswerShelf writes one packed answer for each query of a fetch to dst.
+func (q Queries) AnswerShelf(dst, shelf, hint []byte) {
+	sums := kernel.Borrow(len(q) * Rows)
 	defer sums.Return()
 	clear(sums.Words)
 	for tile := range Groups {
-		multiplyTile(Moduli[0], sums.Words[tile*kernel.Lanes:], Rows, r.forHint, 0, HintColumns,
-			hint[tile*HintTileBytes:][:HintTileBytes])
+		multiplyTile(Moduli[0], sums.Words[tile*kernel.Lanes:], Rows, q, 0, HintColumns, hint[tile*HintTileBytes:])
 	}
-	r.multiplyShelf(sums.Words, shelf)
-	for i := range r.forHint {
+	q.multiplyShelf(sums.Words, shelf)
+	for i := range q {
 		kernel.Pack(dst[i*SlotAnswerBytes:][:SlotAnswerBytes], sums.Words[i*Rows:][:Rows])
 	}
 }
 
 // multiplyShelf takes one line from each slot of a run at a time, which fits
 // the first cache, while it prefetches the next run.
-func (r *Reads) multiplyShelf(sums []int32, shelf []byte) {
+func (q Queries) multiplyShelf(sums []int32, shelf []byte) {
 	const line, runBytes, pairWords = kernel.LineBytes, RunColumns * SlotBytes, RunColumns / 2 * kernel.LineBytes
 	const runsPerReduction = kernel.MaxByteTerms / RunColumns
 	scratch := kernel.Borrow(pairWords + 2*len(sums))
@@ -79,8 +67,8 @@ func (r *Reads) multiplyShelf(sums []int32, shelf []byte) {
 		next := shelf[min(run+1, runs-1)*runBytes:]
 		for row := 0; row < Rows; row += line {
 			kernel.PairUp(pairs, shelf[run*runBytes+row:], SlotBytes, next[row*RunColumns:])
-			for i, weights := range r.forShelf {
-				kernel.MulPairs(low[i*Rows+row:][:line], high[i*Rows+row:][:line], weights[run*RunColumns:][:RunColumns], pairs)
+			for i, weights := range q {
+				kernel.MulPairs(low[i*Rows+row:][:line], high[i*Rows+row:][:line], weights[HintColumns+run*RunColumns:][:RunColumns], pairs)
 			}
 		}
 		if (run+1)%runsPerReduction == 0 || run == runs-1 {

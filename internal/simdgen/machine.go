@@ -63,6 +63,8 @@ type isa interface {
 	store(base reg, offset int, src vec)
 	broadcast(dst vec, base reg, offset int)
 	prefetch(base reg, offset int)
+	// prefetchFar stops short of the first cache.
+	prefetchFar(base reg, offset int)
 	lanes(o op, dst, a, b vec)
 	shift(o op, dst, a vec, bits int)
 
@@ -70,6 +72,10 @@ type isa interface {
 	mulHigh(dst, a, b, scratch vec)
 	// mulAcc adds a·b to sums. If uniform, all lanes of b are equal; if not, b is lost.
 	mulAcc(sums wide, a, b, scratch vec, uniform bool)
+	// loadShared loads a vec that mulAccShared will multiply many times. It may take both of x.
+	loadShared(x [2]vec, base reg, offset int)
+	// mulAccShared is mulAcc for such a vec and a uniform b.
+	mulAccShared(sums wide, x [2]vec, b, scratch vec)
 	// mulHalves adds the two products of the signed halves of a and b to sum.
 	mulHalves(sum, a, b vec, scratch [2]vec)
 	// split takes each sum apart into its two halves.

@@ -79,14 +79,16 @@ func (m modular) wrap() factor {
 
 // flush adds sums into the row at dst, and centres it.
 func (m modular) flush(dst reg, sums row, wrap factor, high, low vec) {
-	m.eachPart(func(part, offset int) {
-		m.split(high, low, sums[part])
-		m.times(high, wrap)
-		m.shrink(low, shiftRight)
-		m.lanes(add, high, high, low)
-		m.load(low, dst, offset)
-		m.lanes(add, high, high, low)
-		m.centre(high)
-		m.store(dst, offset, high)
-	})
+	m.eachPart(func(part, offset int) { m.flushPart(dst, offset, sums[part], wrap, high, low) })
+}
+
+func (m modular) flushPart(dst reg, offset int, sums wide, wrap factor, high, low vec) {
+	m.split(high, low, sums)
+	m.times(high, wrap)
+	m.shrink(low, shiftRight)
+	m.lanes(add, high, high, low)
+	m.load(low, dst, offset)
+	m.lanes(add, high, high, low)
+	m.centre(high)
+	m.store(dst, offset, high)
 }

@@ -55,6 +55,7 @@ func (n neon) jumpIfAtLeast(r reg, c int, label string) {
 func (n neon) load(dst vec, base reg, offset int)  { n.emit("FMOVQ %d(R%d), F%d", offset, base, dst) }
 func (n neon) store(base reg, offset int, src vec) { n.emit("FMOVQ F%d, %d(R%d)", src, offset, base) }
 func (n neon) prefetch(base reg, offset int)       { n.emit("PRFM %d(R%d), PLDL1KEEP", offset, base) }
+func (n neon) prefetchFar(base reg, offset int)    { n.emit("PRFM %d(R%d), PLDL2KEEP", offset, base) }
 
 func (n neon) broadcast(dst vec, base reg, offset int) {
 	n.emit("FMOVS %d(R%d), F%d", offset, base, dst)
@@ -95,6 +96,12 @@ func (n neon) mulHigh(dst, a, b, scratch vec) {
 func (n neon) mulAcc(sums wide, a, b, _ vec, _ bool) {
 	n.word("smlal", sums[0], a, b)
 	n.word("smlal2", sums[1], a, b)
+}
+
+func (n neon) loadShared(x [2]vec, base reg, offset int) { n.load(x[0], base, offset) }
+
+func (n neon) mulAccShared(sums wide, x [2]vec, b, scratch vec) {
+	n.mulAcc(sums, x[0], b, scratch, true)
 }
 
 func (n neon) mulHalves(sum, a, b vec, scratch [2]vec) {

@@ -1,5 +1,7 @@
 package main
 
+import "fmt"
+
 const (
 	rowWords  = 16
 	rowBytes  = 4 * rowWords
@@ -15,6 +17,7 @@ const (
 var residueKernels = []kernel{
 	{"mulAdd", "m *Modulus, dst []int32, weights []int32, matrix []int32", "", mulAdd},
 	{"mulAddPacked", "m *Modulus, dst []int32, weights []int32, packed []byte", "", mulAddPacked},
+	{"mulAddFour", "m *Modulus, dst []int32, stride int, w0 []int32, w1 []int32, w2 []int32, w3 []int32, matrix []int32, ahead []byte", "", mulAddFour},
 	{"addScaled", "m *Modulus, dst []int32, x []int32, w *Factor", "", addScaled},
 	{"forward", "m *Modulus, data []int32, roots []Factor, run int", "", forward},
 	{"inverse", "m *Modulus, data []int32, roots []Factor, run int", "", inverse},
@@ -53,6 +56,58 @@ func mulAdd(f *function) {
 		m.flush(dst, sums, wrap, x, w)
 		f.addConst(dst, rowBytes)
 		f.addConst(matrix, rowBytes)
+	})
+}
+
+// mulAddFour takes one vec of each line at a time, which leaves registers for four sums of it.
+func mulAddFour(f *function) {
+	const unrolled = rowWords // a line of each query
+	m := newModular(f)
+	wrap, x := m.wrap(), [2]vec{f.vec(), f.vec()}
+	var sums row
+	var weights []reg
+	for range 4 {
+		sums, weights = append(sums, wide{f.vec(), f.vec()}), append(weights, f.reg())
+	}
+	stride, ahead, words, terms := f.arg("stride"), f.arg("ahead_base"), f.reg(), f.reg()
+	f.eachPart(func(_, offset int) {
+		f.clear(sums)
+		f.reload(words, "matrix_base")
+		f.reload(terms, "w0_len")
+		for i, w := range weights {
+			f.reload(w, fmt.Sprintf("w%d_base", i))
+		}
+		for _, count := range []int{unrolled, 1} {
+			f.loop(terms, count, func() {
+				for term := range count {
+					f.loadShared(x, words, term*rowBytes+offset)
+					for i, w := range weights {
+						f.broadcast(m.u, w, 4*term)
+						f.mulAccShared(sums[i], x, m.u, m.t)
+					}
+				}
+				if count == unrolled {
+					// The weights of many queries outgrow the second cache, too.
+					for i, w := range weights {
+						f.prefetchFar(w, prefetchBytes)
+						if i%f.parts() == 0 {
+							f.prefetchFar(ahead, 0)
+							f.addConst(ahead, rowBytes)
+						}
+					}
+				}
+				f.addConst(words, count*rowBytes)
+				for _, w := range weights {
+					f.addConst(w, 4*count)
+				}
+			})
+		}
+		dst := words
+		f.reload(dst, "dst_base")
+		for _, sum := range sums {
+			m.flushPart(dst, offset, sum, wrap, x[0], x[1])
+			f.addWords(dst, stride)
+		}
 	})
 }
 

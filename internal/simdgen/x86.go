@@ -85,6 +85,8 @@ func (x x86) broadcast(dst vec, base reg, offset int) {
 
 func (x x86) prefetch(base reg, offset int) { x.emit("PREFETCHT0 %d(%s)", offset, x86Regs[base]) }
 
+func (x x86) prefetchFar(base reg, offset int) { x.emit("PREFETCHT1 %d(%s)", offset, x86Regs[base]) }
+
 func (x x86) three(name string, dst, a, b vec) {
 	x.emit("%s %s, %s, %s", name, x.v(b), x.v(a), x.v(dst))
 }
@@ -126,6 +128,18 @@ func (x x86) mulAcc(sums wide, a, b, scratch vec, uniform bool) {
 	}
 	x.three("VPMULDQ", scratch, scratch, b)
 	x.three("VPADDQ", sums[1], sums[1], scratch)
+}
+
+func (x x86) loadShared(v [2]vec, base reg, offset int) {
+	x.load(v[0], base, offset)
+	x.emit("VMOVSHDUP %d(%s), %s", offset, x86Regs[base], x.v(v[1])) // as odd, at no cost beyond the load
+}
+
+func (x x86) mulAccShared(sums wide, v [2]vec, b, scratch vec) {
+	for i := range v {
+		x.three("VPMULDQ", scratch, v[i], b)
+		x.three("VPADDQ", sums[i], sums[i], scratch)
+	}
 }
 
 func (x x86) mulHalves(sum, a, b vec, scratch [2]vec) {
