@@ -15,17 +15,21 @@ import (
 
 // gateway times Chroma's Python client, through a gateway before the server.
 func (b *bench) gateway() {
+	url, stop := b.startGateway()
+	defer stop()
+	b.gatewayLoad(url, shape{max(100_000/b.shrink, 2048), 384})
+	b.gatewayQuery(url, shape{max(1_000_000/b.shrink, 2048), 384})
+}
+
+func (b *bench) startGateway() (url string, stop func()) {
 	process := b.command("gateway", "--listen", "127.0.0.1:0", "--until-stdin-closes")
 	process.Env, process.Stderr = append(process.Env, "SOTTO_GATEWAY_TOKEN="+b.secret), os.Stderr
 	life, address := must(process.StdinPipe()), bufio.NewReader(must(process.StdoutPipe()))
 	check(process.Start())
-	defer func() {
+	return strings.TrimSpace(must(address.ReadString('\n'))), func() {
 		_ = life.Close()
 		_ = process.Wait()
-	}()
-	url := strings.TrimSpace(must(address.ReadString('\n')))
-	b.gatewayLoad(url, shape{max(100_000/b.shrink, 2048), 384})
-	b.gatewayQuery(url, shape{max(1_000_000/b.shrink, 2048), 384})
+	}
 }
 
 func (b *bench) gatewayLoad(url string, size shape) {
@@ -67,5 +71,5 @@ func (b *bench) gatewayQuery(url string, size shape) {
 	b.figure("the Go API", "%.2f ms", ms(times[0]))
 	b.figure(peer.name+" through a gateway", "%.2f ms", ms(times[1]))
 	b.atMost("Python against Go", ratio(times[1], times[0]), 1.15, "×")
-	check(collection.Drop(b.ctx))
+	b.sotto("drop", "queried")
 }

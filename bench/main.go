@@ -43,9 +43,12 @@ var suites = []struct {
 	name string
 	run  func(*bench)
 }{
-	{"384", func(b *bench) { b.search(shape{1_000_000, 384}, targets{faiss: 3.5, ckks: 12, full: true}) }},
-	{"128", func(b *bench) { b.search(shape{1_000_000, 128}, targets{faiss: 5, ckks: 12}) }},
+	{"384", func(b *bench) { b.search(shape{1_000_000, 384}, targets{faiss: 2.3, ckks: 12, full: true}) }},
+	{"128", func(b *bench) { b.search(shape{1_000_000, 128}, targets{faiss: 3.2, ckks: 12}) }},
+	{"768", func(b *bench) { b.search(shape{500_000, 768}, targets{faiss: 2.3}) }},
 	{"small", func(b *bench) { b.search(shape{10_000, 384}, targets{faiss: 3, plus: 4 * time.Millisecond}) }},
+	{"shapes", (*bench).shapes},
+	{"growth", (*bench).growth},
 	{"cluster", (*bench).cluster},
 	{"documents", (*bench).documents},
 	{"newcomer", (*bench).newcomer},

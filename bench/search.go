@@ -10,7 +10,10 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/sottodb/sotto"
+	"github.com/sottodb/sotto/internal/kernel"
 )
 
 type targets struct {
@@ -55,7 +58,7 @@ func (b *bench) search(size shape, t targets) {
 	adding, addMemory := b.sotto("add", s.name, data, "--labels", labels)
 	info := b.mustBeIndexed(s.collection, size.rows)
 
-	ours := s.againstFAISS(t, data, queries)
+	s.againstFAISS(t, data, queries)
 	check(os.Remove(data))
 	if t.ckks > 0 {
 		s.againstCKKS(t, vectors, adding)
@@ -69,7 +72,8 @@ func (b *bench) search(size shape, t targets) {
 		b.atMost("sent for a query", up/1024, 450, " KiB")
 		b.atMost("received for each vector", down/float64(size.rows), 7, " B")
 		b.atMost("client memory, add", addMemory, 500, " MB")
-		s.otherWays(ours, queries)
+		s.otherWays(queries)
+		s.withoutAVX512()
 		s.bandwidth()
 		s.writes()
 	}
@@ -77,7 +81,7 @@ func (b *bench) search(size shape, t targets) {
 	debug.FreeOSMemory()
 }
 
-func (s *searched) againstFAISS(t targets, data, queries string) time.Duration {
+func (s *searched) againstFAISS(t targets, data, queries string) {
 	peer := s.startPeer("faiss_peer.py", data, queries)
 	defer peer.stop()
 	times := s.race(6, whole(func(n int) { s.ask(n, nil) }), peer.contender("flat", queryCount), peer.contender("sharded", queryCount))
@@ -101,7 +105,6 @@ func (s *searched) againstFAISS(t targets, data, queries string) time.Duration {
 	} else {
 		s.atMost("Sotto against FAISS", ratio(times[0], times[1]), t.faiss, "×")
 	}
-	return times[0]
 }
 
 func (s *searched) againstCKKS(t targets, vectors [][]float32, adding time.Duration) {
@@ -122,21 +125,60 @@ func (s *searched) againstCKKS(t targets, vectors [][]float32, adding time.Durat
 	s.figure("sotto add: also shelves, upload and fsync", "%.2f s, a gain of %.2f×", adding.Seconds(), ratio(encrypting, adding))
 }
 
-// otherWays times a batch, and the command as a new process.
-func (s *searched) otherWays(single time.Duration, queries string) {
+// otherWays times a batch, many clients, and the command as a new process.
+func (s *searched) otherWays(queries string) {
+	const clients = 16
 	var batch []sotto.Query
 	for _, vector := range s.queries {
 		batch = append(batch, sotto.Query{Vector: vector, K: 10})
 	}
-	together := timed(func() { must(s.collection.SearchBatch(s.ctx, batch...)) })
-	s.figure("a batch of 64", "%.1f ms a query, %.1f× the single rate", ms(together)/queryCount, ratio(single*queryCount, together))
-
+	var many []*sotto.Collection
+	for range clients {
+		c := s.newClient(false)
+		defer c.Close()
+		many = append(many, c.Collection(s.name))
+	}
+	one := writeFvecs(filepath.Join(s.folder, "one.fvecs"), s.queries[:1])
+	times := s.race(1, whole(func(n int) { s.ask(n, nil) }),
+		whole(func(int) { must(s.collection.SearchBatch(s.ctx, batch...)) }),
+		whole(func(int) {
+			var group errgroup.Group
+			for i, c := range many {
+				group.Go(func() (err error) {
+					for n := i; n < queryCount && err == nil; n += clients {
+						_, err = c.Search(s.ctx, batch[n])
+					}
+					return err
+				})
+			}
+			check(group.Wait())
+		}),
+		func(int) time.Duration {
+			elapsed, _ := s.sotto("search", s.name, "--queries", one)
+			return elapsed
+		})
+	s.figure("a query: alone, in a batch, among 16 clients", "%.1f, %.1f and %.1f ms", ms(times[0]), ms(times[1])/queryCount, ms(times[2])/queryCount)
+	s.atLeast("a batch of 64 against the single rate", ratio(times[0]*queryCount, times[1]), 3, "×")
+	s.atLeast("16 clients against the single rate", ratio(times[0]*queryCount, times[2]), 3, "×")
+	s.atMost(fmt.Sprintf("a new process, %.0f ms, against a warm query", ms(times[3])), ratio(times[3], times[0]), 2.5, "×")
 	_, memory := s.sotto("search", s.name, "--queries", queries)
 	s.atMost("client memory, search of 64", memory, 500, " MB")
-	one := writeFvecs(filepath.Join(s.folder, "one.fvecs"), s.queries[:1])
-	process := s.race(1, func(int) time.Duration {
-		elapsed, _ := s.sotto("search", s.name, "--queries", one)
-		return elapsed
-	})[0]
-	s.figure("sotto search as a new process", "%.0f ms, %.1f× a warm query", ms(process), ratio(process, single))
+}
+
+// withoutAVX512 races a second server on the folder, which is held to AVX2. The client is not.
+func (s *searched) withoutAVX512() {
+	held := *s.store
+	held.env = []string{"GODEBUG=cpu.avx512f=off"}
+	narrow := held.serve("store")
+	defer narrow.stop()
+	c := narrow.newClient(false)
+	defer c.Close()
+	times := s.race(3, whole(func(n int) { s.ask(n, nil) }), whole(func(n int) {
+		must(c.Collection(s.name).Search(s.ctx, sotto.Query{Vector: s.queries[n%queryCount], K: 10}))
+	}))
+	if kernel.Name() == "AVX512" {
+		s.figure("a server on AVX2 against AVX-512", "%.2f×; the target is at most 1.3×", ratio(times[1], times[0]))
+	} else {
+		s.figure("a server on AVX2 against AVX-512", "no AVX-512 here; two like servers differ by %.2f×", ratio(times[1], times[0]))
+	}
 }

@@ -23,14 +23,15 @@ import (
 
 // A store is a running server, and a user of it.
 type store struct {
-	ctx                       context.Context
-	home, binary, url, secret string
-	key                       *sotto.Key
-	server                    *exec.Cmd
+	ctx                              context.Context
+	home, cache, binary, url, secret string
+	key                              *sotto.Key
+	env                              []string // beyond the usual
+	server                           *exec.Cmd
 }
 
 func startStore(ctx context.Context, home string) *store {
-	s := &store{ctx: ctx, home: home, binary: filepath.Join(home, "sotto-command"), secret: rand.Text(), key: must(sotto.NewKey())}
+	s := &store{ctx: ctx, home: home, cache: filepath.Join(home, "cache"), binary: filepath.Join(home, "sotto-command"), secret: rand.Text(), key: must(sotto.NewKey())}
 	check(s.key.Save(filepath.Join(home, "key"), ""))
 	if output, err := exec.CommandContext(ctx, "go", "build", "-o", s.binary, "github.com/sottodb/sotto/cmd/sotto").CombinedOutput(); err != nil {
 		check(fmt.Errorf("build the command: %w\n%s", err, output))
@@ -66,7 +67,8 @@ func (s *store) stop() {
 func (s *store) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(s.ctx, s.binary, args...)
 	cmd.Env = append(os.Environ(), "SOTTO_STORE="+s.url, "SOTTO_TOKEN="+s.secret, "SOTTO_KEY="+filepath.Join(s.home, "key"),
-		"XDG_STATE_HOME="+filepath.Join(s.home, "state"), "XDG_CACHE_HOME="+filepath.Join(s.home, "cache"))
+		"XDG_STATE_HOME="+filepath.Join(s.home, "state"), "XDG_CACHE_HOME="+s.cache)
+	cmd.Env = append(cmd.Env, s.env...)
 	return cmd
 }
 

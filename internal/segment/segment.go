@@ -181,13 +181,19 @@ func (s *Segment) takeEntries(catalog *format.Catalog) bool {
 
 // numbered fills the empty ids.
 func numbered(ids column, entries int, number uint64) column {
-	filled := column{make(ends, entries), make([]byte, 0, len(ids.data))}
+	next, longest := strconv.AppendUint(nil, number, 10), len(strconv.FormatUint(number+uint64(entries), 10))
+	filled := column{make(ends, entries), make([]byte, 0, max(len(ids.data), entries*longest))}
 	for i := range entries {
 		if id := ids.at(i); len(id) > 0 {
 			filled.data = append(filled.data, id...)
 		} else {
-			filled.data = strconv.AppendUint(filled.data, number, 10)
-			number++
+			filled.data = append(filled.data, next...)
+			// Most numbers differ from the last in one digit.
+			if number++; next[len(next)-1] < '9' {
+				next[len(next)-1]++
+			} else {
+				next = strconv.AppendUint(next[:0], number, 10)
+			}
 		}
 		filled.ends[i] = uint32(len(filled.data))
 	}

@@ -20,22 +20,31 @@ const (
 
 var tableSeed = maphash.MakeSeed()
 
-func newTable(entries int) table { return make(table, 1<<bits.Len(uint(entries+entries/2))) }
+func newTable(entries int) table {
+	t := make(table, 1<<bits.Len(uint(entries+entries/2)))
+	// A fresh page that is read before it is written takes two faults.
+	for i := 0; i < len(t); i += 512 {
+		t[i] = 0
+	}
+	return t
+}
+
+func hashOf(id string) uint64 { return maphash.String(tableSeed, id) }
 
 const warmedIDs = 32
 
-// warm reads the cells of some ids from the given one on. Their cache misses
-// then overlap, where a search for each in turn would wait for one at a time.
-func (t table) warm(s *segment.Segment, first int) {
-	var at [warmedIDs]uint64
+// warm hashes some ids from the given one on, and reads their cells. Their cache
+// misses then overlap, where a search for each in turn would wait for one at a time.
+func (t table) warm(s *segment.Segment, first int) (hashes [warmedIDs]uint64) {
 	for i := range min(warmedIDs, len(s.Ops)-first) {
-		at[i] = maphash.String(tableSeed, s.ID(first+i)) & uint64(len(t)-1)
+		hashes[i] = hashOf(s.ID(first + i))
 	}
 	var seen uint64
-	for _, i := range at {
-		seen |= t[i]
+	for _, hash := range hashes {
+		seen |= t[hash&uint64(len(t)-1)]
 	}
 	runtime.KeepAlive(seen)
+	return hashes
 }
 
 // A spot is the cell that holds an id, or the empty one that would.
@@ -44,8 +53,7 @@ type spot struct {
 	hash uint64
 }
 
-func (t table) find(v *View, id string) spot {
-	hash := maphash.String(tableSeed, id)
+func (t table) find(v *View, id string, hash uint64) spot {
 	for i := hash; ; i++ {
 		at := spot{&t[i&uint64(len(t)-1)], hash}
 		if r, found := at.ref(); !found || *at.cell>>refBits == hash>>refBits && v.ID(r) == id {

@@ -58,25 +58,26 @@ func newLayer(base *View, segments []*segment.Segment) *View {
 	}
 	v.latest = newTable(entries)
 	for n := first; n < len(segments); n++ {
+		var hashes [warmedIDs]uint64
 		for i, op := range segments[n].Ops {
 			if i%warmedIDs == 0 {
-				v.latest.warm(segments[n], i)
+				hashes = v.latest.warm(segments[n], i)
 			}
-			v.apply(op, Ref{int32(n), int32(i)})
+			v.apply(op, Ref{int32(n), int32(i)}, hashes[i%warmedIDs])
 		}
 	}
 	return v
 }
 
-func (v *View) apply(op segment.Op, entry Ref) {
+func (v *View) apply(op segment.Op, entry Ref, hash uint64) {
 	id := v.ID(entry)
 	if segment.IsVoid(id) {
 		return
 	}
-	at := v.latest.find(v, id)
+	at := v.latest.find(v, id, hash)
 	before, found := at.ref()
 	if !found && v.base != nil {
-		before, found = v.base.latest.find(v, id).ref()
+		before, found = v.base.latest.find(v, id, hash).ref()
 	}
 	switch {
 	case op == segment.Patch && found:
@@ -93,7 +94,7 @@ func (v *View) apply(op segment.Op, entry Ref) {
 // Find returns the record with the given id.
 func (v *View) Find(id string) (Ref, bool) {
 	for layer := v; layer != nil; layer = layer.base {
-		if r, found := layer.latest.find(v, id).ref(); found {
+		if r, found := layer.latest.find(v, id, hashOf(id)).ref(); found {
 			return r, v.Live.Has(r)
 		}
 	}
