@@ -192,7 +192,7 @@ func (c *Collection) Drop(ctx context.Context) error {
 	switch w, err := c.begin(ctx, intent{accept: true}); {
 	case err == nil:
 		dropped = w.state()
-		if err := w.lease.Drop(ctx); err != nil {
+		if err := w.drop(ctx); err != nil {
 			return err
 		}
 	case c.pinned != "" || !errors.Is(err, ErrIntegrity) && !errors.Is(err, ErrNotFound):
@@ -208,6 +208,21 @@ func (c *Collection) Drop(ctx context.Context) error {
 	c.loaded.Store(nil)
 	// The first makes sure that it is remembered as gone.
 	return errors.Join(c.memory.Replace(dropped), c.memory.Replace(trust.State{}))
+}
+
+// drop tries again if a node fails, but only if the name still belongs to the same collection.
+func (w *work) drop(ctx context.Context) error {
+	for tries, id := 1, w.state().ID; ; tries++ {
+		err := w.lease.Drop(ctx)
+		if tries == maxFailures || !w.db.link.WorthRetrying(err) {
+			return err
+		}
+		if w, err = w.Pin(id).begin(ctx, intent{accept: true}); errors.Is(err, ErrNotFound) || errors.Is(err, ErrWrongKey) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
 }
 
 // Accept takes the collection as the store now has it, after a deliberate

@@ -3,6 +3,7 @@ package sotto
 import (
 	"errors"
 	"net/http"
+	"net/http/httptest"
 	"path"
 	"reflect"
 	"strings"
@@ -83,6 +84,31 @@ func TestACallOutlivesTheNodeThatItWentTo(t *testing.T) {
 		}
 	})
 	surviving("Drop", func(c *Collection) { check(t, c.Drop(t.Context())) })
+}
+
+func TestADropIsNotRepeatedOnASuccessor(t *testing.T) {
+	s := newSite(t)
+	other := *s
+	other.options.StateDir = t.TempDir()
+	var drops atomic.Int32
+	s.several(t, func(_ int, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if path.Base(r.URL.Path) != "Drop" {
+			next.ServeHTTP(w, r)
+			return
+		}
+		// The first node dies before it acts, and the second after.
+		if drops.Add(1) > 1 {
+			next.ServeHTTP(httptest.NewRecorder(), r)
+			need(other.open(t).Collection("c").Add(t.Context(), randomRecords(2, 5, 4)...))(t)
+		}
+		panic(http.ErrAbortHandler)
+	})
+	c := s.open(t).Collection("c")
+	need(c.Add(t.Context(), randomRecords(1, 3, 4)...))(t)
+	check(t, c.Drop(t.Context()))
+	if count := need(c.Count(t.Context(), nil))(t); count != 5 || drops.Load() != 2 {
+		t.Errorf("%d records are left after %d drops", count, drops.Load())
+	}
 }
 
 // flipping spoils one bit in the middle of each large write.

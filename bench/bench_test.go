@@ -20,7 +20,7 @@ func TestSuitesOfMadeUpDataRunAtASmallSize(t *testing.T) {
 	check(os.Mkdir(filepath.Join(folder, "digits"), 0o700))
 	writeTable(filepath.Join(folder, "digits/digits.csv"))
 	o := options{
-		only: []string{"384", "documents", "newcomer", "knn", "input", "gateway", "verify", "identify", "stages", "paillier", "sums", "projection"}, shrink: 250,
+		only: []string{"384", "shapes", "documents", "newcomer", "knn", "input", "gateway", "verify", "identify", "stages", "paillier", "sums", "projection"}, shrink: 250,
 		parent: folder, data: folder, plots: folder,
 	}
 	var out strings.Builder

@@ -99,6 +99,7 @@ func TestBadTransfersAreRefused(t *testing.T) {
 	for words, err := range map[string]error{
 		"both the source and":     errOf(s.Backup(ctx, openStore(t, s.file()))),
 		"not a Sotto store":       errOf(Open(s.file("collections"))),
+		"looks like a server":     errOf(Open("host:7400")),
 		"invalid collection name": errOf(s.Backup(ctx, nowhere, "../x")),
 		"x does not exist":        errOf(s.Backup(ctx, nowhere, "c", "x")),
 		"there is no store":       errOf(s.Restore(ctx, nowhere, true)),

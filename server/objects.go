@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,8 +80,8 @@ func (s *service) Get(ctx context.Context, req *wire.GetRequest, stream wire.Sto
 	var chunk []byte
 	for left := object.Length; left > 0; left -= int64(len(chunk)) {
 		chunk = s.nextBuffer(chunk, int(min(left, wire.ChunkBytes)))
-		if _, err := io.ReadFull(object, chunk); errors.Is(err, storage.ErrUnavailable) {
-			return err
+		if _, err := io.ReadFull(object, chunk); err != nil && (ctx.Err() != nil || errors.Is(err, storage.ErrUnavailable)) {
+			return cmp.Or(ctx.Err(), err)
 		} else if err != nil {
 			// Wrapping an io.EOF would look like the end of the stream to a caller in process.
 			return fmt.Errorf("%v %w: %s", key, storage.ErrDamaged, err.Error())

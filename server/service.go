@@ -85,21 +85,21 @@ func (s *service) Drop(ctx context.Context, req *wire.DropRequest) (*wire.DropRe
 	if err := authorize(ctx, RoleAdmin, req.Collection); err != nil {
 		return nil, err
 	}
-	head := s.backend.Head(req.Collection)
+	head, lasts := s.backend.Head(req.Collection), func() error { return nil }
 	if len(req.Lease) > 0 {
 		lease, err := authorizeLease(ctx, RoleAdmin, req.Collection, req.Lease)
-		if err == nil {
-			err = s.backend.Renew(ctx, lease)
-		}
 		if err != nil {
 			return nil, err
 		}
-		head = s.backend.HeadUnder(lease)
+		head, lasts = s.backend.HeadUnder(lease), func() error { return s.backend.Renew(ctx, lease) }
+	}
+	if err := lasts(); err != nil {
+		return nil, err
 	}
 	existed, err := head.Delete(ctx)
 	s.sweeper.schedule(req.Collection)
 	if err == nil {
-		err = s.backend.Inbox(req.Collection).Empty(ctx)
+		err = emptyInbox(ctx, s.backend.Inbox(req.Collection), lasts)
 	}
 	if err != nil {
 		return nil, err
@@ -108,6 +108,18 @@ func (s *service) Drop(ctx context.Context, req *wire.DropRequest) (*wire.DropRe
 		return nil, missingCollection(req.Collection)
 	}
 	return &wire.DropResponse{}, nil
+}
+
+// emptyInbox asks whether the drop still lasts, as the parcels that it finds later may be a successor's.
+func emptyInbox(ctx context.Context, inbox storage.Inbox, lasts func() error) error {
+	parcels, err := inbox.Names(ctx)
+	if err != nil || len(parcels) == 0 {
+		return err
+	}
+	if err := lasts(); err != nil {
+		return err
+	}
+	return inbox.Remove(ctx, parcels)
 }
 
 func authorizeLease(ctx context.Context, role Role, collection string, id []byte) (storage.Lease, error) {

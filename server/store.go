@@ -22,6 +22,7 @@ import (
 
 	"github.com/sottodb/sotto/internal/peers"
 	"github.com/sottodb/sotto/internal/storage"
+	"github.com/sottodb/sotto/internal/web"
 	"github.com/sottodb/sotto/internal/wire"
 )
 
@@ -47,6 +48,9 @@ type viewer interface {
 // Open opens the store in folder. A missing or empty folder is an empty store
 // and is left alone until the first write. A folder with other contents is refused.
 func Open(folder string) (*Store, error) {
+	if err := web.CheckNotBare(folder); err != nil {
+		return nil, err
+	}
 	f, err := storage.Open(folder)
 	if err != nil {
 		return nil, err

@@ -14,8 +14,12 @@ import (
 	"github.com/sottodb/sotto/internal/storage"
 )
 
-// closePatience is how long a closing store waits for open leases.
-const closePatience = time.Second
+const (
+	// closePatience is how long a closing store waits for open leases.
+	closePatience = time.Second
+	// stuckAfter is how long it waits for a sweep that deletes nothing.
+	stuckAfter = 10 * time.Second
+)
 
 var errGaveUp = errors.New("the store closed while a lease was open")
 
@@ -34,10 +38,13 @@ type sweeper struct {
 
 	closeOnce sync.Once
 	giveUp    chan struct{}
+	ctx       context.Context // ends if a sweep hangs while the store closes
+	cancel    context.CancelFunc
 }
 
 func newSweeper(backend storage.Backend) *sweeper {
 	s := &sweeper{backend: backend, again: map[string]bool{}, giveUp: make(chan struct{})}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.logger.Store(slog.New(slog.DiscardHandler))
 	return s
 }
@@ -53,9 +60,8 @@ func (s *sweeper) schedule(collection string) {
 	s.again[collection] = true
 	if !busy {
 		s.running.Go(func() {
-			ctx := context.Background()
 			for s.takeTurn(collection) {
-				s.report(errors.Join(s.sweep(ctx, collection), s.backend.Tidy(ctx)), "collection", collection)
+				s.report(errors.Join(s.sweep(s.ctx, collection), s.backend.Tidy(s.ctx)), "collection", collection)
 			}
 		})
 	}
@@ -98,8 +104,23 @@ func (s *sweeper) close() {
 		s.closed = true
 		s.mu.Unlock()
 		defer time.AfterFunc(closePatience, func() { close(s.giveUp) }).Stop()
+		defer s.cancel()
+		go s.cancelIfStuck()
 		s.running.Wait()
 	})
+}
+
+func (s *sweeper) cancelIfStuck() {
+	for deleted := s.deleted.Load(); ; deleted = s.deleted.Load() {
+		select {
+		case <-s.ctx.Done():
+			return
+		case <-time.After(stuckAfter):
+			if s.deleted.Load() == deleted {
+				s.cancel()
+			}
+		}
+	}
 }
 
 // sweep deletes what no head, reader or writer can still need. It relies on the

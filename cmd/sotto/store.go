@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/adrg/xdg"
 
 	"github.com/sottodb/sotto"
+	"github.com/sottodb/sotto/internal/web"
 )
 
 func (a *app) store() string {
@@ -22,10 +22,6 @@ func (a *app) store() string {
 
 func isURL(store string) bool { return strings.Contains(store, "://") }
 
-// bareAddress matches a store that starts as HOST:PORT. Taken for a folder, it would
-// keep on this machine what was meant for a server.
-var bareAddress = regexp.MustCompile(`^([\w.-]+|\[[\w:.%]+\]):\d+/?(,|$)`)
-
 var errNoToken = errors.New("a server needs an access token: set SOTTO_TOKEN")
 
 // accessToken drops the newline that a token read from a file may bring.
@@ -33,8 +29,8 @@ func accessToken() string { return strings.TrimSpace(os.Getenv("SOTTO_TOKEN")) }
 
 // withDB opens the store under a key for as long as use runs.
 func (a *app) withDB(key *sotto.Key, use func(*sotto.DB) error) (err error) {
-	if bareAddress.MatchString(a.store()) {
-		return wrongCall("the store %s looks like a server: start it with https:// or http://, or a folder with ./", a.store())
+	if err := web.CheckNotBare(a.store()); err != nil {
+		return usageError{err}
 	}
 	options := &sotto.Options{Token: accessToken(), AllowPlainHTTP: a.allowPlainHTTP, Owners: a.owners, RevealReads: a.revealReads}
 	if len(a.owners) == 0 {

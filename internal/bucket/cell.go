@@ -89,6 +89,9 @@ func (h head) Read(ctx context.Context) ([]byte, error) {
 	collection := h.under.Collection
 	for missed := []byte(nil); ; {
 		hash, err := h.cell.Read(ctx)
+		if err == nil && hash == nil {
+			hash, err = h.forgotten(ctx)
+		}
 		if err != nil || hash == nil {
 			return nil, err
 		}
@@ -110,6 +113,34 @@ func (h head) Read(ctx context.Context) ([]byte, error) {
 	}
 }
 
+// forgotten fails if the bucket shows that the collection should have a head. An etcd restored
+// from before it was made would otherwise have all its objects swept. It returns the head's hash
+// if the collection has only just appeared.
+func (h head) forgotten(ctx context.Context) ([]byte, error) {
+	if h.store.outside == nil || !h.store.Exists() {
+		return nil, nil
+	}
+	if _, err := h.store.client.stat(ctx, h.witness()); err != nil {
+		_, err = applied(err)
+		return nil, err
+	}
+	hash, err := h.cell.Read(ctx)
+	if err == nil && hash == nil {
+		err = fmt.Errorf("the head of collection %s %w: etcd has lost it, and it was never dropped", h.under.Collection, storage.ErrDamaged)
+	}
+	return hash, err
+}
+
+// witness is an object that exists only while etcd has a head for the collection.
+func (h head) witness() string { return witnessesPrefix + h.under.Collection }
+
+// attest may fail, and the commit still stands.
+func (h head) attest(ctx context.Context) {
+	if h.store.outside != nil {
+		_ = h.store.client.put(ctx, h.witness(), nil)
+	}
+}
+
 func (h head) Swap(ctx context.Context, old, value []byte) (swapped bool, err error) {
 	if old != nil {
 		old = hashOf(old)
@@ -118,14 +149,26 @@ func (h head) Swap(ctx context.Context, old, value []byte) (swapped bool, err er
 		swapped, err = h.cell.Swap(ctx, old, hashOf(value))
 		return err
 	})
+	if swapped && old == nil {
+		h.attest(ctx)
+	}
 	return swapped, err
 }
 
 func (h head) Overwrite(ctx context.Context, value []byte) error {
-	return h.publish(ctx, value, func() error { return h.cell.Overwrite(ctx, hashOf(value)) })
+	err := h.publish(ctx, value, func() error { return h.cell.Overwrite(ctx, hashOf(value)) })
+	if err == nil {
+		h.attest(ctx)
+	}
+	return err
 }
 
 func (h head) Delete(ctx context.Context) (bool, error) {
+	if h.store.outside != nil {
+		if err := h.store.client.remove(ctx, h.witness(), nil); err != nil {
+			return false, err
+		}
+	}
 	existed, err := h.cell.Delete(ctx)
 	return existed, explainLapse(h.under, err)
 }

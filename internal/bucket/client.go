@@ -28,7 +28,7 @@ import (
 const (
 	// attempts ride out about ten seconds of throttling, or a restart.
 	attempts = 8
-	// answerTimeout is how long S3 may take to start an answer.
+	// answerTimeout is how long S3 may take to start an answer, or to go on with one.
 	answerTimeout = 30 * time.Second
 	// callTimeout bounds a call with its retries, but not the reading of an object.
 	callTimeout = 2 * time.Minute
@@ -150,32 +150,51 @@ func (c *Client) putting(key string, data []byte) *s3.PutObjectInput {
 
 // open starts to read an object, or the part that an HTTP range names.
 func (c *Client) open(ctx context.Context, key string, part *string) (*s3.GetObjectOutput, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	d := &download{client: c, ctx: ctx, cancel: cancel, stalled: time.AfterFunc(callTimeout, func() { cancel(context.DeadlineExceeded) })}
+	defer d.stalled.Stop()
 	out, err := c.s3.GetObject(ctx, &s3.GetObjectInput{Bucket: &c.bucket, Key: new(c.prefix + key), Range: part})
 	if err != nil {
-		return nil, c.explain(err)
+		defer cancel(nil)
+		return nil, d.explain(err)
 	}
-	out.Body = download{out.Body, c}
+	d.body, out.Body = out.Body, d
 	return out, nil
 }
 
-// A download that is cut off must not pass for a short object.
+// A download may be read at any pace. One that stalls or is cut off must not pass for a short object.
 type download struct {
-	io.ReadCloser
-	client *Client
+	client  *Client
+	body    io.ReadCloser
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	stalled *time.Timer
 }
 
-func (d download) Read(p []byte) (int, error) {
-	n, err := d.ReadCloser.Read(p)
+func (d *download) explain(err error) error {
+	if errors.Is(err, context.Canceled) {
+		err = cmp.Or(context.Cause(d.ctx), err)
+	}
+	return d.client.explain(err)
+}
+
+func (d *download) Read(p []byte) (int, error) {
+	d.stalled.Reset(answerTimeout)
+	defer d.stalled.Stop()
+	n, err := d.body.Read(p)
 	if err != io.EOF { //nolint:errorlint // only io.EOF itself is a clean end
-		err = d.client.explain(err)
+		err = d.explain(err)
 	}
 	return n, err
 }
 
+func (d *download) Close() error {
+	defer d.cancel(nil)
+	return d.body.Close()
+}
+
 // read returns a small object.
 func (c *Client) read(ctx context.Context, key string) (data []byte, etag string, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
 	out, err := c.open(ctx, key, nil)
 	if err != nil {
 		return nil, "", err
@@ -215,7 +234,9 @@ func (c *Client) list(ctx context.Context, under string, shallow bool) (items []
 		return strings.TrimSuffix(strings.TrimPrefix(aws.ToString(key), *in.Prefix), "/")
 	}
 	for pages := s3.NewListObjectsV2Paginator(c.s3, in); pages.HasMorePages(); {
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		page, err := pages.NextPage(ctx)
+		cancel()
 		if err != nil {
 			return nil, c.explain(err)
 		}

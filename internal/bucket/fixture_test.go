@@ -21,6 +21,7 @@ import (
 	"github.com/sottodb/sotto/internal/etcd"
 	"github.com/sottodb/sotto/internal/localcluster"
 	"github.com/sottodb/sotto/internal/storage"
+	"github.com/sottodb/sotto/internal/testkit"
 )
 
 // services are a real etcd and a real S3 server, which the tests share.
@@ -32,30 +33,23 @@ func TestMain(m *testing.M) {
 		m.Run()
 		return
 	}
-	dir := must(os.MkdirTemp("", "sotto-bucket"))
+	dir := testkit.Must(os.MkdirTemp("", "sotto-bucket"))
 	defer os.RemoveAll(dir)
-	services = must(localcluster.Open(dir, ""))
+	services = testkit.Must(localcluster.Open(dir, ""))
 	defer services.Close()
-	must(0, services.StartServices(context.Background()))
+	testkit.Must(0, services.StartServices(context.Background()))
 	for _, setting := range services.Env() {
 		name, value, _ := strings.Cut(setting, "=")
 		os.Setenv(name, value)
 	}
 	// SeaweedFS takes its first upload, and then none for a while.
-	warm := must(Dial(context.Background(), localcluster.Bucket+"/warm"))
+	warm := testkit.Must(Dial(context.Background(), localcluster.Bucket+"/warm"))
 	for n, taken := 0, 0; taken < 3 && n < 100; n++ {
 		if warm.put(context.Background(), fmt.Sprint(n), []byte("warm")) == nil {
 			taken++
 		}
 	}
 	m.Run()
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 func check(t testing.TB, err error) {
@@ -67,25 +61,18 @@ func check(t testing.TB, err error) {
 
 func errOf[T any](_ T, err error) error { return err }
 
-func wantError(t *testing.T, err error, words string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), words) {
-		t.Errorf("got %v, want an error about %q", err, words)
-	}
-}
-
 func newClient(t *testing.T) *Client {
 	if err := localcluster.Missing(); err != nil {
 		t.Skip(err)
 	}
-	return must(Dial(t.Context(), localcluster.Bucket+"/"+rand.Text()))
+	return testkit.Must(Dial(t.Context(), localcluster.Bucket+"/"+rand.Text()))
 }
 
 // openWith opens a store with the part of etcd that has a name, or without etcd.
 func openWith(t *testing.T, client *Client, name string) (*Store, error) {
 	var outside Outside
 	if name != "" {
-		outside = must(etcd.Dial([]string{services.Etcd.URL}, name))
+		outside = testkit.Must(etcd.Dial([]string{services.Etcd.URL}, name))
 	}
 	s, err := Open(t.Context(), client, outside)
 	if err == nil {
@@ -99,14 +86,14 @@ func bothWays(t *testing.T, test func(t *testing.T, open func() *Store)) {
 	for _, way := range []string{"alone", "etcd"} {
 		t.Run(way, func(t *testing.T) {
 			client := newClient(t)
-			test(t, func() *Store { return must(openWith(t, client, map[string]string{"etcd": client.Name}[way])) })
+			test(t, func() *Store { return testkit.Must(openWith(t, client, map[string]string{"etcd": client.Name}[way])) })
 		})
 	}
 }
 
 // behind returns a client whose requests pass a hook on their way to the real server.
 func behind(t *testing.T, client *Client, hook func(http.ResponseWriter, *http.Request, http.Handler)) *Client {
-	next := httputil.NewSingleHostReverseProxy(must(url.Parse(services.S3.URL)))
+	next := httputil.NewSingleHostReverseProxy(testkit.Must(url.Parse(services.S3.URL)))
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { hook(w, r, next) }))
 	t.Cleanup(proxy.Close)
 	hooked := *client

@@ -20,11 +20,11 @@ func explainLapse(lease storage.Lease, err error) error {
 	return err
 }
 
-// Acquire implements [storage.Leases]. A store that does not exist gives none.
+// Acquire implements [storage.Leases].
 func (s *Store) Acquire(ctx context.Context, collection string) (storage.Lease, error) {
 	lease := storage.NewLease(collection)
-	if !s.Exists() {
-		return lease, lease.Lapsed()
+	if err := s.Init(ctx); err != nil {
+		return lease, err
 	}
 	return lease, s.ledger.Lease(ctx, leaseKey(lease))
 }

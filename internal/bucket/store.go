@@ -3,6 +3,7 @@
 //
 //	format                              the format version, and which etcd has the ledger
 //	objects/<name>/<hash>               objects and heads, then 16 random bytes
+//	collections/<name>                  empty; says that etcd should have a head
 //	inboxes/<name>/<time>-<random>      parcels from enrolment devices
 //
 // The ledger has these keys:
@@ -29,10 +30,11 @@ import (
 )
 
 const (
-	objectsPrefix = "objects/"
-	inboxesPrefix = "inboxes/"
-	headsPrefix   = "heads/"
-	leasesPrefix  = "leases/"
+	objectsPrefix   = "objects/"
+	inboxesPrefix   = "inboxes/"
+	witnessesPrefix = "collections/"
+	headsPrefix     = "heads/"
+	leasesPrefix    = "leases/"
 
 	// openTimeout refuses a wrong address quickly.
 	openTimeout = 10 * time.Second

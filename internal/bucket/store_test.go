@@ -18,6 +18,7 @@ import (
 
 	"github.com/sottodb/sotto/internal/localcluster"
 	"github.com/sottodb/sotto/internal/storage"
+	"github.com/sottodb/sotto/internal/testkit"
 	"github.com/sottodb/sotto/internal/wire"
 )
 
@@ -34,7 +35,7 @@ func TestURLs(t *testing.T) {
 }
 
 func TestRangesAreThoseOfAFolder(t *testing.T) {
-	s, folder := must(openWith(t, newClient(t), "")), must(storage.Open(t.TempDir()))
+	s, folder := testkit.Must(openWith(t, newClient(t), "")), testkit.Must(storage.Open(t.TempDir()))
 	for _, data := range []string{"", "0123456789"} {
 		check(t, put(t.Context(), s, data))
 		check(t, folder.Put(t.Context(), keyOf(data), 0, func(w io.Writer) error { return errOf(io.WriteString(w, data)) }))
@@ -45,7 +46,7 @@ func TestRangesAreThoseOfAFolder(t *testing.T) {
 			return fmt.Sprint("damaged ", errors.Is(err, storage.ErrDamaged), ", missing ", errors.Is(err, storage.ErrNotFound))
 		}
 		defer object.Close()
-		return fmt.Sprintf("%d of %d: %s", object.Length, must(from.Size(t.Context(), keyOf(data))), must(io.ReadAll(object)))
+		return fmt.Sprintf("%d of %d: %s", object.Length, testkit.Must(from.Size(t.Context(), keyOf(data))), testkit.Must(io.ReadAll(object)))
 	}
 	edges := []uint64{0, 3, 10, 11, 26, 1 << 63}
 	for _, data := range []string{"", "0123456789", "missing"} {
@@ -62,48 +63,48 @@ func TestRangesAreThoseOfAFolder(t *testing.T) {
 
 func TestListingsSpanPages(t *testing.T) {
 	var pages atomic.Int32
-	s := must(openWith(t, behind(t, newClient(t), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	s := testkit.Must(openWith(t, behind(t, newClient(t), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if r.URL.Query().Has("continuation-token") {
 			pages.Add(1)
 		}
 		next.ServeHTTP(w, r)
 	}), ""))
 	check(t, s.Init(t.Context()))
-	direct := must(Dial(t.Context(), s.Location()))
+	direct := testkit.Must(Dial(t.Context(), s.Location()))
 	const count = 1010
 	together(10, func(i int) {
 		for n := i; n < count; n += 10 {
-			must(0, direct.put(t.Context(), objectKey(keyOf(strconv.Itoa(n))), nil))
+			testkit.Must(0, direct.put(t.Context(), objectKey(keyOf(strconv.Itoa(n))), nil))
 		}
 	})
-	if entries := must(s.List(t.Context(), "c", nil)); len(entries) != count || pages.Load() == 0 {
+	if entries := testkit.Must(s.List(t.Context(), "c", nil)); len(entries) != count || pages.Load() == 0 {
 		t.Errorf("%d entries, with %d further pages", len(entries), pages.Load())
 	}
 }
 
 func TestDeleteSparesWhatWasPutAgain(t *testing.T) {
 	client := newClient(t)
-	direct := must(openWith(t, client, ""))
-	s := must(openWith(t, behind(t, client, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	direct := testkit.Must(openWith(t, client, ""))
+	s := testkit.Must(openWith(t, behind(t, client, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, keyOf("late").Name.String()) {
-			must(0, put(r.Context(), direct, "late")) // as if the sweeper had been paused here
+			testkit.Must(0, put(r.Context(), direct, "late")) // as if the sweeper had been paused here
 		}
 		next.ServeHTTP(w, r)
 	}), ""))
 	for _, data := range []string{"litter", "early", "late"} {
 		check(t, put(t.Context(), s, data))
 	}
-	entries := must(s.List(t.Context(), "c", nil))
+	entries := testkit.Must(s.List(t.Context(), "c", nil))
 	check(t, put(t.Context(), s, "early"))
 	for _, entry := range entries {
-		if deleted := must(s.Delete(t.Context(), entry)); deleted != (entry.Key == keyOf("litter")) {
+		if deleted := testkit.Must(s.Delete(t.Context(), entry)); deleted != (entry.Key == keyOf("litter")) {
 			t.Errorf("Delete of %v = %v", entry.Key, deleted)
 		}
 	}
-	if left := must(s.List(t.Context(), "c", nil)); len(left) != 2 {
+	if left := testkit.Must(s.List(t.Context(), "c", nil)); len(left) != 2 {
 		t.Errorf("%v are left", left)
 	}
-	wantError(t, s.Put(t.Context(), keyOf("early"), 0, func(io.Writer) error { return nil }), "does not hash")
+	testkit.WantError(t, s.Put(t.Context(), keyOf("early"), 0, func(io.Writer) error { return nil }), "does not hash")
 }
 
 func TestSwapLosesNoUpdate(t *testing.T) {
@@ -112,13 +113,13 @@ func TestSwapLosesNoUpdate(t *testing.T) {
 		together(racers, func(i int) {
 			cell := open().Head("c") // they race to make the store, too
 			for done := 0; done < increments; {
-				old := must(cell.Read(t.Context()))
-				if must(cell.Swap(t.Context(), old, append(slices.Clone(old), byte(i)))) {
+				old := testkit.Must(cell.Read(t.Context()))
+				if testkit.Must(cell.Swap(t.Context(), old, append(slices.Clone(old), byte(i)))) {
 					done++
 				}
 			}
 		})
-		if got := must(open().Head("c").Read(t.Context())); len(got) != racers*increments {
+		if got := testkit.Must(open().Head("c").Read(t.Context())); len(got) != racers*increments {
 			t.Errorf("%d updates were kept of %d", len(got), racers*increments)
 		}
 	})
@@ -127,35 +128,35 @@ func TestSwapLosesNoUpdate(t *testing.T) {
 func TestLifeOfAStore(t *testing.T) {
 	bothWays(t, func(t *testing.T, open func() *Store) {
 		s, ctx := open(), t.Context()
-		if len(must(s.Collections(ctx))) > 0 || must(s.Tokens().Read(ctx)) != nil || len(must(s.client.names(ctx, ""))) > 0 {
+		if len(testkit.Must(s.Collections(ctx))) > 0 || testkit.Must(s.Tokens().Read(ctx)) != nil || len(testkit.Must(s.client.names(ctx, ""))) > 0 {
 			t.Error("an empty store holds something")
 		}
 		large := bytes.Repeat([]byte("h"), wire.MaxHeadBytes) // more than etcd takes
 		check(t, errors.Join(s.Head("a.b").Overwrite(ctx, large), s.Head("a").Overwrite(ctx, []byte("a")), s.Inbox("a").Add(ctx, []byte("p"))))
 		other := open()
-		if !bytes.Equal(must(other.Head("a.b").Read(ctx)), large) || !slices.Equal(must(other.Collections(ctx)), []string{"a", "a.b"}) ||
-			!slices.Equal(must(other.Occupied(ctx)), []string{"a", "a.b"}) || !slices.Equal(must(other.Inboxes(ctx)), []string{"a"}) {
+		if !bytes.Equal(testkit.Must(other.Head("a.b").Read(ctx)), large) || !slices.Equal(testkit.Must(other.Collections(ctx)), []string{"a", "a.b"}) ||
+			!slices.Equal(testkit.Must(other.Occupied(ctx)), []string{"a", "a.b"}) || !slices.Equal(testkit.Must(other.Inboxes(ctx)), []string{"a"}) {
 			t.Error("another process sees other collections")
 		}
 		var parcels []string
 		check(t, other.Inbox("a").Each(ctx, "", func(_ string, parcel []byte) bool { parcels = append(parcels, string(parcel)); return true }))
-		if check(t, other.Inbox("a").Empty(ctx)); !slices.Equal(parcels, []string{"p"}) || len(must(s.Inbox("a").Names(ctx))) > 0 {
+		if check(t, other.Inbox("a").Remove(ctx, testkit.Must(other.Inbox("a").Names(ctx)))); !slices.Equal(parcels, []string{"p"}) || len(testkit.Must(s.Inbox("a").Names(ctx))) > 0 {
 			t.Errorf("the inbox had %q, or was not emptied", parcels)
 		}
 
-		lease := must(s.Acquire(ctx, "a"))
+		lease := testkit.Must(s.Acquire(ctx, "a"))
 		check(t, other.Hold(ctx, lease))
-		if !slices.Equal(must(other.Leases(ctx, "a")), []storage.Lease{lease}) || len(must(other.Leases(ctx, "a.b"))) > 0 {
+		if !slices.Equal(testkit.Must(other.Leases(ctx, "a")), []storage.Lease{lease}) || len(testkit.Must(other.Leases(ctx, "a.b"))) > 0 {
 			t.Error("another process sees other leases")
 		}
 		other.Release(ctx, lease)
-		if err := s.Renew(ctx, lease); !errors.Is(err, storage.ErrLapsed) || len(must(s.Leases(ctx, "a"))) > 0 {
+		if err := s.Renew(ctx, lease); !errors.Is(err, storage.ErrLapsed) || len(testkit.Must(s.Leases(ctx, "a"))) > 0 {
 			t.Errorf("Renew after the end = %v", err)
 		}
 
-		must(s.Delete(ctx, must(s.List(ctx, "a", nil))[0]))
-		wantError(t, errOf(open().Head("a").Read(ctx)), "head of collection a is damaged")
-		if !must(s.Head("a").Delete(ctx)) || must(s.Head("a").Delete(ctx)) {
+		testkit.Must(s.Delete(ctx, testkit.Must(s.List(ctx, "a", nil))[0]))
+		testkit.WantError(t, errOf(open().Head("a").Read(ctx)), "head of collection a is damaged")
+		if !testkit.Must(s.Head("a").Delete(ctx)) || testkit.Must(s.Head("a").Delete(ctx)) {
 			t.Error("a damaged head was not deleted exactly once")
 		}
 	})
@@ -163,7 +164,7 @@ func TestLifeOfAStore(t *testing.T) {
 
 func TestLeasesInABucketAgeByItsClock(t *testing.T) {
 	var ahead atomic.Int64
-	s := must(openWith(t, behind(t, newClient(t), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	s := testkit.Must(openWith(t, behind(t, newClient(t), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		w.Header().Set("Date", time.Now().Add(time.Duration(ahead.Load())).UTC().Format(http.TimeFormat))
 		next.ServeHTTP(w, r)
 	}), ""))
@@ -172,9 +173,9 @@ func TestLeasesInABucketAgeByItsClock(t *testing.T) {
 		age              time.Duration
 		usable, honoured bool
 	}{{wire.LeaseTerm / 2, true, true}, {wire.LeaseTerm * 5 / 4, false, true}, {wire.LeaseTerm * 9 / 4, false, false}} {
-		lease := must(s.Acquire(t.Context(), "c"))
+		lease := testkit.Must(s.Acquire(t.Context(), "c"))
 		ahead.Store(int64(test.age))
-		if usable, honoured := s.Hold(t.Context(), lease) == nil, slices.Contains(must(s.Leases(t.Context(), "c")), lease); usable != test.usable || honoured != test.honoured {
+		if usable, honoured := s.Hold(t.Context(), lease) == nil, slices.Contains(testkit.Must(s.Leases(t.Context(), "c")), lease); usable != test.usable || honoured != test.honoured {
 			t.Errorf("%+v: usable is %v and honoured %v", test, usable, honoured)
 		}
 	}
@@ -182,22 +183,22 @@ func TestLeasesInABucketAgeByItsClock(t *testing.T) {
 
 func TestEtcdRefusesAChangeThatOutlivesItsLease(t *testing.T) {
 	client, ctx := newClient(t), t.Context()
-	s := must(openWith(t, client, client.Name))
+	s := testkit.Must(openWith(t, client, client.Name))
 	check(t, s.Head("c").Overwrite(ctx, []byte("old")))
-	lease := must(s.Acquire(ctx, "c"))
-	raw := must(clientv3.NewFromURL(services.Etcd.URL))
+	lease := testkit.Must(s.Acquire(ctx, "c"))
+	raw := testkit.Must(clientv3.NewFromURL(services.Etcd.URL))
 	defer raw.Close()
-	key := must(raw.Get(ctx, "sotto/"+strings.ReplaceAll(client.Name, "/", "%2F")+"/"+leaseKey(lease))).Kvs[0]
-	if left := must(raw.TimeToLive(ctx, clientv3.LeaseID(key.Lease))).TTL; left < int64(storage.AbandonedAfter.Seconds()) {
+	key := testkit.Must(raw.Get(ctx, "sotto/"+strings.ReplaceAll(client.Name, "/", "%2F")+"/"+leaseKey(lease))).Kvs[0]
+	if left := testkit.Must(raw.TimeToLive(ctx, clientv3.LeaseID(key.Lease))).TTL; left < int64(storage.AbandonedAfter.Seconds()) {
 		t.Errorf("the lease lasts only %d s", left)
 	}
-	must(raw.Revoke(ctx, clientv3.LeaseID(key.Lease))) // as expiry does
+	testkit.Must(raw.Revoke(ctx, clientv3.LeaseID(key.Lease))) // as expiry does
 
 	late := s.HeadUnder(lease)
 	for _, err := range []error{errOf(late.Swap(ctx, []byte("old"), []byte("new"))), errOf(late.Delete(ctx)), s.Hold(ctx, lease)} {
-		wantError(t, err, "lease on collection c has lapsed")
+		testkit.WantError(t, err, "lease on collection c has lapsed")
 	}
-	if got := must(s.Head("c").Read(ctx)); string(got) != "old" {
+	if got := testkit.Must(s.Head("c").Read(ctx)); string(got) != "old" {
 		t.Errorf("the head is %q", got)
 	}
 	check(t, errOf(s.Acquire(ctx, "c")))
@@ -206,21 +207,26 @@ func TestEtcdRefusesAChangeThatOutlivesItsLease(t *testing.T) {
 // With another ledger, a store would seem to be all litter.
 func TestAStoreOpensOnlyWithItsOwnLedger(t *testing.T) {
 	alone, clustered, ctx := newClient(t), newClient(t), t.Context()
-	check(t, must(openWith(t, alone, "")).Init(ctx))
-	s := must(openWith(t, clustered, clustered.Name))
+	check(t, testkit.Must(openWith(t, alone, "")).Init(ctx))
+	s := testkit.Must(openWith(t, clustered, clustered.Name))
 	check(t, s.Head("c").Overwrite(ctx, []byte("head")))
 
-	wantError(t, errOf(openWith(t, alone, alone.Name)), "made without etcd")
-	wantError(t, errOf(openWith(t, clustered, "")), "needs its etcd")
-	wantError(t, errOf(openWith(t, clustered, "elsewhere")), "another etcd")
-	wantError(t, must(openWith(t, newClient(t), clustered.Name)).Init(ctx), "etcd has collections")
-	wantError(t, errOf(openWith(t, must(Dial(ctx, localcluster.Bucket)), "")), "not a Sotto store")
-	wantError(t, errOf(openWith(t, must(Dial(ctx, "s3://nowhere/a")), "")), "no bucket nowhere")
+	testkit.WantError(t, errOf(openWith(t, alone, alone.Name)), "made without etcd")
+	testkit.WantError(t, errOf(openWith(t, clustered, "")), "needs its etcd")
+	testkit.WantError(t, errOf(openWith(t, clustered, "elsewhere")), "another etcd")
+	testkit.WantError(t, testkit.Must(openWith(t, newClient(t), clustered.Name)).Init(ctx), "etcd has collections")
+	testkit.WantError(t, errOf(openWith(t, testkit.Must(Dial(ctx, localcluster.Bucket)), "")), "not a Sotto store")
+	testkit.WantError(t, errOf(openWith(t, testkit.Must(Dial(ctx, "s3://nowhere/a")), "")), "no bucket nowhere")
 
-	raw := must(clientv3.NewFromURL(services.Etcd.URL))
+	raw := testkit.Must(clientv3.NewFromURL(services.Etcd.URL))
 	defer raw.Close()
-	must(raw.Delete(ctx, "sotto/"+strings.ReplaceAll(clustered.Name, "/", "%2F")+"/", clientv3.WithPrefix()))
-	wantError(t, errOf(s.Head("c").Read(ctx)), "lost its data")
+	testkit.Must(raw.Delete(ctx, "sotto/"+strings.ReplaceAll(clustered.Name, "/", "%2F")+"/heads/c")) // as in an older snapshot
+	testkit.WantError(t, errOf(s.Head("c").Read(ctx)), "never dropped")
+	if testkit.Must(s.Head("c").Delete(ctx)); testkit.Must(s.Head("c").Read(ctx)) != nil {
+		t.Error("a dropped collection has a head")
+	}
+	testkit.Must(raw.Delete(ctx, "sotto/"+strings.ReplaceAll(clustered.Name, "/", "%2F")+"/", clientv3.WithPrefix()))
+	testkit.WantError(t, errOf(s.Head("c").Read(ctx)), "lost its data")
 }
 
 func TestAStoreThatIgnoresConditionsNeedsEtcd(t *testing.T) {
@@ -229,13 +235,13 @@ func TestAStoreThatIgnoresConditionsNeedsEtcd(t *testing.T) {
 			next.ServeHTTP(w, r)
 		}
 	})
-	wantError(t, must(openWith(t, client, "")).Init(t.Context()), "ignores conditional writes")
-	check(t, must(openWith(t, client, client.Name)).Init(t.Context()))
+	testkit.WantError(t, testkit.Must(openWith(t, client, "")).Init(t.Context()), "ignores conditional writes")
+	check(t, testkit.Must(openWith(t, client, client.Name)).Init(t.Context()))
 }
 
 func TestThrottlingAndConflictsAreRiddenOut(t *testing.T) {
 	var calls atomic.Int32
-	s := must(openWith(t, behind(t, newClient(t), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	s := testkit.Must(openWith(t, behind(t, newClient(t), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		switch calls.Add(1) % 4 {
 		case 0:
 			next.ServeHTTP(w, r)
@@ -245,14 +251,14 @@ func TestThrottlingAndConflictsAreRiddenOut(t *testing.T) {
 			refuse(w, r, http.StatusServiceUnavailable, "SlowDown")
 		}
 	}), ""))
-	if !must(s.Head("c").Swap(t.Context(), nil, []byte("head"))) || len(must(s.List(t.Context(), "c", nil))) != 1 {
+	if !testkit.Must(s.Head("c").Swap(t.Context(), nil, []byte("head"))) || len(testkit.Must(s.List(t.Context(), "c", nil))) != 1 {
 		t.Error("the head was not stored")
 	}
 }
 
 func TestAnOutageIsNeverTakenForAnAnswer(t *testing.T) {
 	var broken atomic.Bool
-	s := must(openWith(t, behind(t, newClient(t), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	s := testkit.Must(openWith(t, behind(t, newClient(t), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if !broken.Load() {
 			next.ServeHTTP(w, r)
 			return

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -32,7 +31,9 @@ import (
 const (
 	// callTimeout outlasts an election or a restart.
 	callTimeout = 10 * time.Second
-	retryPause  = 100 * time.Millisecond
+	// attemptTimeout leaves time to try another member, if one is paused.
+	attemptTimeout = 3 * time.Second
+	retryPause     = 100 * time.Millisecond
 )
 
 // A Client is safe for concurrent use.
@@ -41,12 +42,14 @@ type Client struct {
 	root  string
 	id    atomic.Pointer[string]
 	grant atomic.Pointer[grant]
+	login *login
+	cause atomic.Pointer[string]
 }
 
 // Dial takes TLS files and a password from the variables that etcdctl reads.
 func Dial(endpoints []string, store string) (*Client, error) {
 	config := clientv3.Config{
-		Endpoints: endpoints, Logger: zap.NewNop(), DialTimeout: callTimeout,
+		Endpoints: endpoints, Logger: zap.NewNop(),
 		// etcd hangs up on a client that pings more often than every 5 seconds.
 		DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: 3 * time.Second,
 		// By default, gRPC would wait up to two minutes after a long outage.
@@ -54,18 +57,15 @@ func Dial(endpoints []string, store string) (*Client, error) {
 			Backoff: backoff.Config{BaseDelay: retryPause, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second}, MinConnectTimeout: callTimeout,
 		})},
 	}
-	var named bool
-	if config.Username, config.Password, named = strings.Cut(os.Getenv("ETCDCTL_USER"), ":"); !named {
-		config.Password = os.Getenv("ETCDCTL_PASSWORD")
-	}
+	c := &Client{root: "sotto/" + url.PathEscape(store) + "/", login: loginFromEnvironment()}
+	config.DialOptions = append(config.DialOptions, grpc.WithPerRPCCredentials(c.login), grpc.WithChainUnaryInterceptor(c.noteCause))
 	var err error
 	files := transport.TLSInfo{TrustedCAFile: os.Getenv("ETCDCTL_CACERT"), CertFile: os.Getenv("ETCDCTL_CERT"), KeyFile: os.Getenv("ETCDCTL_KEY")}
 	if config.TLS, err = files.ClientConfig(); err != nil {
 		return nil, fmt.Errorf("etcd's TLS files: %w", err)
 	}
-	c := &Client{root: "sotto/" + url.PathEscape(store) + "/"}
 	if c.etcd, err = clientv3.New(config); err != nil {
-		return nil, explain(err)
+		return nil, c.explain(err)
 	}
 	return c, nil
 }
@@ -83,25 +83,43 @@ func passing(err error) bool {
 		errors.Is(err, rpctypes.ErrTooManyRequests) || errors.Is(err, rpctypes.ErrLeaseNotFound)
 }
 
-func explain(err error) error {
-	switch {
-	case err == nil || errors.Is(err, context.Canceled):
+// noteCause keeps gRPC's words for a timeout, such as a bad certificate, which etcd's client drops.
+func (c *Client) noteCause(ctx context.Context, method string, req, res any, conn *grpc.ClientConn, call grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	err := call(ctx, method, req, res, conn, options...)
+	if status.Code(err) == codes.DeadlineExceeded {
+		c.cause.Store(new(status.Convert(err).Message()))
+	}
+	return err
+}
+
+func (c *Client) explain(err error) error {
+	switch cause := c.cause.Load(); {
+	case err == nil || errors.Is(err, context.Canceled) || errors.Is(err, storage.ErrLapsed):
 		return err
-	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("etcd %w: it did not answer in time", storage.ErrUnavailable)
+	case errors.Is(err, context.DeadlineExceeded) && cause != nil:
+		return fmt.Errorf("etcd %w: %s", storage.ErrUnavailable, *cause)
 	case passing(err):
 		return fmt.Errorf("etcd %w: %s", storage.ErrUnavailable, err.Error())
+	case errors.Is(err, rpctypes.ErrUserEmpty), errors.Is(err, rpctypes.ErrAuthFailed):
+		return fmt.Errorf("etcd needs a valid login in ETCDCTL_USER and ETCDCTL_PASSWORD: %w", err)
 	}
 	return fmt.Errorf("etcd refused: %w", err)
 }
 
+// attempt makes a call once.
+func (c *Client) attempt(ctx context.Context, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), attemptTimeout)
+	defer cancel()
+	return c.login.around(ctx, c.etcd, call)
+}
+
 // repeat makes a call that may be applied twice, until it is answered or time is up.
-func repeat(ctx context.Context, call func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), callTimeout)
+func (c *Client) repeat(ctx context.Context, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	for {
-		if err := call(ctx); !passing(err) || ctx.Err() != nil {
-			return explain(err)
+		if err := c.attempt(ctx, call); !passing(err) || ctx.Err() != nil {
+			return c.explain(err)
 		}
 		time.Sleep(retryPause)
 	}
@@ -110,7 +128,7 @@ func repeat(ctx context.Context, call func(context.Context) error) error {
 // Identify implements bucket.Outside.
 func (c *Client) Identify(ctx context.Context, create bool) (id string, err error) {
 	key := c.root + "id"
-	err = repeat(ctx, func(ctx context.Context) error {
+	err = c.repeat(ctx, func(ctx context.Context) error {
 		if create {
 			if _, err := c.etcd.Txn(ctx).If(clientv3.Compare(clientv3.Version(key), "=", 0)).Then(clientv3.OpPut(key, rand.Text())).Commit(); err != nil {
 				return err
@@ -134,17 +152,17 @@ func (c *Client) do(ctx context.Context, op clientv3.Op, lease string) (*etcdser
 	if id == nil {
 		return nil, errLost
 	}
-	var held []clientv3.Cmp
-	if lease != "" {
-		held = append(held, clientv3.Compare(clientv3.Version(c.root+lease), ">", 0))
+	if lease != "" { // only then, as etcd takes any nested transaction for a write
+		op = clientv3.OpTxn([]clientv3.Cmp{clientv3.Compare(clientv3.Version(c.root+lease), ">", 0)}, []clientv3.Op{op}, nil)
 	}
-	res, err := c.etcd.Txn(ctx).If(clientv3.Compare(clientv3.Value(c.root+"id"), "=", *id)).
-		Then(clientv3.OpTxn(held, []clientv3.Op{op}, nil)).Commit()
+	res, err := c.etcd.Txn(ctx).If(clientv3.Compare(clientv3.Value(c.root+"id"), "=", *id)).Then(op).Commit()
 	switch {
 	case err != nil:
 		return nil, err
 	case !res.Succeeded:
 		return nil, errLost
+	case lease == "":
+		return res.Responses[0], nil
 	case !res.Responses[0].GetResponseTxn().Succeeded:
 		return nil, storage.ErrLapsed
 	}

@@ -36,7 +36,7 @@ func (c *Client) Keys(ctx context.Context, prefix string) (keys []string, _ erro
 }
 
 func (c *Client) read(ctx context.Context, key string, options ...clientv3.OpOption) (pairs []*mvccpb.KeyValue, err error) {
-	err = repeat(ctx, func(ctx context.Context) error {
+	err = c.repeat(ctx, func(ctx context.Context) error {
 		res, err := c.do(ctx, clientv3.OpGet(c.root+key, options...), "")
 		pairs = res.GetResponseRange().GetKvs()
 		return err
@@ -58,11 +58,12 @@ func (c *Client) Delete(ctx context.Context, key, lease string) (bool, error) {
 	return res.GetResponseDeleteRange().GetDeleted() > 0, err
 }
 
-func (c *Client) once(ctx context.Context, op clientv3.Op, lease string) (*etcdserverpb.ResponseOp, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	res, err := c.do(ctx, op, lease)
-	return res, explain(err)
+func (c *Client) once(ctx context.Context, op clientv3.Op, lease string) (res *etcdserverpb.ResponseOp, err error) {
+	err = c.attempt(ctx, func(ctx context.Context) (err error) {
+		res, err = c.do(ctx, op, lease)
+		return err
+	})
+	return res, c.explain(err)
 }
 
 // grantLife is how long one of etcd's leases is given to new keys, which saves a write for each.
@@ -80,7 +81,7 @@ func (c *Client) Lease(ctx context.Context, key string) error { return c.attach(
 func (c *Client) Extend(ctx context.Context, key string) error { return c.attach(ctx, key, key) }
 
 func (c *Client) attach(ctx context.Context, key, lease string) error {
-	return repeat(ctx, func(ctx context.Context) error {
+	return c.repeat(ctx, func(ctx context.Context) error {
 		g := c.grant.Load()
 		if g == nil || time.Since(g.asked) > grantLife {
 			asked := time.Now()
@@ -101,7 +102,7 @@ func (c *Client) attach(ctx context.Context, key, lease string) error {
 
 // Release may be repeated, as no lease comes back.
 func (c *Client) Release(ctx context.Context, key string) error {
-	return repeat(ctx, func(ctx context.Context) error {
+	return c.repeat(ctx, func(ctx context.Context) error {
 		_, err := c.do(ctx, clientv3.OpDelete(c.root+key), "")
 		return err
 	})

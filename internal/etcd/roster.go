@@ -63,7 +63,7 @@ func (c *Client) Attend(ctx context.Context, id string, record []byte, changed f
 }
 
 func (c *Client) enlist(ctx context.Context, id string, record []byte) (lease clientv3.LeaseID, err error) {
-	err = repeat(ctx, func(ctx context.Context) error {
+	err = c.repeat(ctx, func(ctx context.Context) error {
 		granted, err := c.etcd.Grant(ctx, nodeSeconds)
 		if err == nil {
 			lease = granted.ID
@@ -75,7 +75,7 @@ func (c *Client) enlist(ctx context.Context, id string, record []byte) (lease cl
 }
 
 func (c *Client) list(ctx context.Context, changed func(map[string][]byte)) (revision int64, err error) {
-	err = repeat(ctx, func(ctx context.Context) error {
+	err = c.repeat(ctx, func(ctx context.Context) error {
 		res, err := c.etcd.Get(ctx, c.root+nodesPrefix, clientv3.WithPrefix())
 		if err != nil {
 			return err

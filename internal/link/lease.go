@@ -64,18 +64,18 @@ func (l *Lease) Commit(ctx context.Context, previous, next []byte) (bool, error)
 	return res.GetSwapped(), err
 }
 
-// Drop deletes the collection and its cache, and ends the lease. A node that
-// stalled with the request can then no longer drop a successor of the same name.
+// Drop deletes the collection and its cache, and ends the lease. A node that stalled with the
+// request can then no longer drop a successor of the same name. After an error that
+// [Link.WorthRetrying] accepts, the collection may or may not be gone.
 func (l *Lease) Drop(ctx context.Context) error {
 	l.awaitEnds(ctx) // our other leases would hold the clean-up back
-	_, err := ask(ctx, l.call, wire.StoreClient.Drop, &wire.DropRequest{Collection: l.collection, Lease: l.id})
+	_, err := ask(ctx, l.callOnce, wire.StoreClient.Drop, &wire.DropRequest{Collection: l.collection, Lease: l.id})
 	l.End()
 	l.awaitEnds(ctx)
-	if err != nil && connect.CodeOf(err) != connect.CodeNotFound { // as it is after an attempt that was applied
-		return err
+	if l.Prune(l.collection, nil); connect.CodeOf(err) == connect.CodeNotFound {
+		return nil // someone else was first
 	}
-	l.Prune(l.collection, nil)
-	return nil
+	return err
 }
 
 // Refused reports whether a failed call was turned down, rather than cut off

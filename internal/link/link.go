@@ -61,7 +61,7 @@ func Open(store string, o Options) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	embedded, err := server.Open(folder)
+	embedded, err := server.Open(store)
 	if err != nil {
 		return nil, err
 	}

@@ -70,6 +70,9 @@ func (l *Link) try(ctx context.Context, r *route, patience time.Duration, do att
 	return err
 }
 
+// WorthRetrying reports whether a call that was not repeated might do better at another address.
+func (l *Link) WorthRetrying(err error) bool { return len(l.routes) > 1 && nodeFailed(err) }
+
 // nodeFailed reports whether another node might do better. A stream that is cut off can
 // have many codes, so this lists those that it cannot.
 func nodeFailed(err error) bool {

@@ -130,12 +130,17 @@ func (c *Cluster) Env() []string {
 	}
 }
 
-// StartServices returns once etcd and S3 answer. SeaweedFS then holds uploads back for about 15 seconds.
-func (c *Cluster) StartServices(ctx context.Context) error {
+// StartEtcd starts etcd alone.
+func (c *Cluster) StartEtcd(ctx context.Context) error {
 	peer := c.url("etcd-peer")
 	c.Etcd = c.add("etcd", c.url("etcd"), "/health", "etcd", "--data-dir=etcd", "--auto-compaction-retention=10m",
 		"--listen-client-urls="+c.url("etcd"), "--advertise-client-urls="+c.url("etcd"),
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
+	return c.Etcd.Start(ctx)
+}
+
+// StartServices returns once etcd and S3 answer. SeaweedFS then holds uploads back for about 15 seconds.
+func (c *Cluster) StartServices(ctx context.Context) error {
 	weed := []string{
 		"server", "-dir=s3", "-ip=127.0.0.1", "-s3", "-s3.port.iceberg=0",
 		"-master.volumeSizeLimitMB=1024", "-volume.max=0", "-volume.preStopSeconds=0",
@@ -144,7 +149,7 @@ func (c *Cluster) StartServices(ctx context.Context) error {
 		weed = append(weed, fmt.Sprintf("-%s=%d", name, c.Ports[name]))
 	}
 	c.S3 = c.add("s3", c.url("s3.port"), "/healthz", "weed", weed...)
-	if err := cmp.Or(os.MkdirAll(filepath.Join(c.dir, "s3"), 0o700), c.S3.launch(), c.Etcd.Start(ctx)); err != nil {
+	if err := cmp.Or(os.MkdirAll(filepath.Join(c.dir, "s3"), 0o700), c.S3.launch(), c.StartEtcd(ctx)); err != nil {
 		return err
 	}
 	if err := c.S3.await(ctx); err != nil {

@@ -98,9 +98,17 @@ func (r *Ranking) Sift(block int, estimates []float64, slack float64, sizes []Si
 // reach it. Nothing else limits the candidates: a cap would let noise choose.
 func (r *Ranking) prune() {
 	if len(r.candidates) >= r.k {
-		lows := make([]float64, len(r.candidates))
-		for i, c := range r.candidates {
-			lows[i] = c.low
+		// Those below the bar are not among the k highest.
+		lows, bar := make([]float64, 0, min(len(r.candidates), 2*r.k+minPrune)), math.Inf(-1)
+		for _, c := range r.candidates {
+			if c.low < bar {
+				continue
+			}
+			if lows = append(lows, c.low); len(lows) == cap(lows) {
+				slices.Sort(lows)
+				lows = slices.Delete(lows, 0, len(lows)-r.k)
+				bar = lows[0]
+			}
 		}
 		slices.Sort(lows)
 		r.floor = max(r.floor, r.metric.tying(lows[len(lows)-r.k]))
@@ -135,14 +143,26 @@ func (r *Ranking) Settle(c *Candidate, product int64) {
 // Best returns the result, nearest first, and ties by id.
 func (r *Ranking) Best(id func(block, row int) string) []Match {
 	r.prune()
-	slices.SortFunc(r.candidates, func(a, b Candidate) int {
+	order := func(a, b Candidate) int {
 		if r.metric.score(a.low) != r.metric.score(b.low) {
 			return cmp.Compare(b.low, a.low)
 		}
 		return cmp.Compare(id(int(a.Block), int(a.Row)), id(int(b.Block), int(b.Row)))
-	})
+	}
+	// Ties may leave far more than k, most of which one comparison rules out.
+	best, cut := r.candidates[:0], false
+	for _, c := range r.candidates {
+		if cut && order(c, best[r.k-1]) > 0 {
+			continue
+		}
+		if best = append(best, c); len(best)/2 > r.k {
+			slices.SortFunc(best, order)
+			best, cut = best[:r.k], true
+		}
+	}
+	slices.SortFunc(best, order)
 	var matches []Match
-	for _, c := range r.candidates[:min(r.k, len(r.candidates))] {
+	for _, c := range best[:min(r.k, len(best))] {
 		score := r.metric.score(c.low)
 		if r.metric == L2 && r.threshold != nil && score > *r.threshold {
 			break

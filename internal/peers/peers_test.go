@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -211,5 +212,22 @@ func TestEachAnswerIsSentOnceWhateverPeersDo(t *testing.T) {
 		if name != "stalled" && n.Answering() != 3 {
 			t.Errorf("%s: healthy nodes were left out of later scans", name)
 		}
+	}
+}
+
+func TestAFailureOfEveryNodeCostsFewRequests(t *testing.T) {
+	const nodes = 8
+	r, failure := newRoster(), errors.New("the bucket is away")
+	n := r.join(t, "a")
+	for i := range nodes - 1 {
+		r.join(t, fmt.Sprint(i))
+	}
+	var requests atomic.Int32
+	err := n.Spread(t.Context(), Pass{places(5000), 1, func(context.Context, wire.StoreClient, []int) (Answers, error) {
+		requests.Add(1)
+		return nil, failure
+	}}, nil, func(context.Context, []int, Send) error { return failure })
+	if connect.CodeOf(err) != connect.CodeUnavailable || requests.Load() > nodes {
+		t.Errorf("got %v after %d requests", err, requests.Load())
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -45,7 +46,7 @@ type Send = func(*wire.ScanResponse) error
 type Worker func(ctx context.Context, share []int, send Send) error
 
 // Spread sends each answer of a pass exactly once. This node's share goes to local.
-// What a node leaves undone goes to those next in line, until none is left.
+// What a node leaves undone goes to those next in line, in a further round, until none is left.
 func (n *Node) Spread(ctx context.Context, p Pass, send Send, local Worker) error {
 	all := make([]int, len(p.Places))
 	for i := range all {
@@ -55,16 +56,23 @@ func (n *Node) Spread(ctx context.Context, p Pass, send Send, local Worker) erro
 		return local(ctx, all, send)
 	}
 	s := &spread{Node: n, Pass: p, send: send, local: local, answered: make([]bool, len(all))}
-	s.group, ctx = errgroup.WithContext(ctx)
-	s.deal(ctx, all, n.answering())
-	return s.group.Wait()
+	for left, members := all, n.answering(); ; {
+		failures, err := s.round(ctx, left, members)
+		if left, _ = s.unanswered(left); err != nil || len(left) == 0 {
+			return err
+		}
+		n.Takeovers.Add(uint64(len(failures)))
+		members = slices.DeleteFunc(members, func(m *member) bool { return failures[m] != nil || m.down.Load() })
+		if len(members) == 0 {
+			return connect.Errorf(connect.CodeUnavailable, "no node could finish the scan: %v", cmp.Or(slices.Collect(maps.Values(failures))...))
+		}
+	}
 }
 
 type spread struct {
 	*Node
 	Pass
 	local Worker
-	group *errgroup.Group
 
 	mu       sync.Mutex
 	send     Send
@@ -72,14 +80,16 @@ type spread struct {
 	answered []bool
 }
 
-func (s *spread) deal(ctx context.Context, positions []int, members []*member) {
-	shares := map[*member][]int{}
+// round deals some positions to members, and returns why those that failed did. Its error ends the pass.
+func (s *spread) round(ctx context.Context, positions []int, members []*member) (map[*member]error, error) {
+	shares, failures := map[*member][]int{}, map[*member]error{}
 	for _, i := range positions {
 		m := owner(members, s.Places[i])
 		shares[m] = append(shares[m], i)
 	}
+	group, ctx := errgroup.WithContext(ctx)
 	for m, share := range shares {
-		s.group.Go(func() error {
+		group.Go(func() error {
 			err := s.ask(ctx, m, share)
 			left, lost := s.unanswered(share)
 			switch {
@@ -93,15 +103,13 @@ func (s *spread) deal(ctx context.Context, positions []int, members []*member) {
 			if m != s.self {
 				s.suspect(m, err)
 			}
-			rest := slices.DeleteFunc(slices.Clone(members), func(other *member) bool { return other == m || other.down.Load() })
-			if len(rest) == 0 {
-				return connect.Errorf(connect.CodeUnavailable, "no node could finish the scan: %s: %v", m.Address, err)
-			}
-			s.Takeovers.Add(1)
-			s.deal(ctx, left, rest)
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			failures[m] = fmt.Errorf("%s: %w", m.Address, err)
 			return nil
 		})
 	}
+	return failures, group.Wait()
 }
 
 // isFinal reports whether every node would fail alike. They share one bucket, and

@@ -60,7 +60,8 @@ func (m *Monitor) Healthy(patience time.Duration) bool {
 	return err == nil
 }
 
-// Watch runs a call to the server, and cancels it with ErrSilent if the server fails a check meanwhile.
+// Watch runs a call to the server, and cancels it if the server fails a check meanwhile.
+// The cause is then an ErrSilent, for the call to return.
 func (m *Monitor) Watch(ctx context.Context, patience time.Duration, call func(context.Context) error) error {
 	watched, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -70,9 +71,5 @@ func (m *Monitor) Watch(ctx context.Context, patience time.Duration, call func(c
 		}
 		cancel(fmt.Errorf("%s %w", m.URL, ErrSilent))
 	}).Stop()
-	err := call(watched)
-	if cause := context.Cause(watched); err != nil && errors.Is(cause, ErrSilent) {
-		return cause
-	}
-	return err
+	return call(watched)
 }

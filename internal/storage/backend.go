@@ -79,7 +79,7 @@ type Objects interface {
 
 // Leases tell sweepers who is using a collection.
 type Leases interface {
-	// Acquire opens a lease. It never creates the store.
+	// Acquire opens a lease. It never creates a folder.
 	Acquire(ctx context.Context, collection string) (Lease, error)
 	// Renew extends a reader's lease, as well as the backend allows.
 	Renew(ctx context.Context, lease Lease) error

@@ -85,12 +85,6 @@ func (in Inbox) Remove(ctx context.Context, names []string) error {
 	return nil
 }
 
-// Empty deletes every parcel.
-func (in Inbox) Empty(ctx context.Context) error {
-	names, err := in.Names(ctx)
-	return errors.Join(err, in.Remove(ctx, names))
-}
-
 // CopyTo puts every parcel in another inbox too, and names those that only the other has.
 func (in Inbox) CopyTo(ctx context.Context, other Inbox) (extra []string, err error) {
 	if extra, err = other.Names(ctx); err != nil {

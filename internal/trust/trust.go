@@ -4,6 +4,7 @@ package trust
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -44,9 +45,14 @@ type Memory struct {
 	State
 	// Gone holds the ids of collections that had this name before.
 	Gone []string `json:"gone,omitempty"`
-	// Written orders the copies. It is the time, or just after the copy that this replaced.
-	Written int64 `json:"written,omitempty"`
+	// Written and Replaced are the times of the last change and the last Replace, which overrules
+	// what other copies knew until then.
+	Written  int64 `json:"written,omitempty"`
+	Replaced int64 `json:"replaced,omitempty"`
 }
+
+// next is the time, unless the clock has gone back.
+func (m Memory) next() int64 { return max(m.Written+1, m.Replaced, time.Now().UnixMicro()) }
 
 // Check refuses seen unless it continues the remembered state. History holds
 // the digests of the versions before seen, newest first.
@@ -82,24 +88,54 @@ func (m Memory) Check(seen State, history [][]byte) error {
 // of the store, in one folder, so that a change in their list forgets nothing.
 type Files []string
 
-// Read returns the latest copy. The memory is empty at first.
-func (f Files) Read() (latest Memory, err error) {
-	for _, path := range f {
-		var m Memory
+// Read returns the memory, which is empty at first. It brings copies that lag up to date.
+func (f Files) Read() (Memory, error) {
+	m, alike, err := f.merge()
+	if err == nil && !alike {
+		err = f.update(func(latest *Memory) (bool, error) {
+			m = *latest
+			return true, nil
+		})
+	}
+	return m, err
+}
+
+// disputed is no collection's id. It stands for copies that name different ones, until one is accepted.
+const disputed = "disputed"
+
+// merge returns the most that any copy knows.
+func (f Files) merge() (all Memory, alike bool, _ error) {
+	copies := make([]Memory, len(f))
+	for i, path := range f {
 		data, err := os.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
-			return m, err
+			return all, false, err
 		}
-		if err := json.Unmarshal(data, &m); err != nil {
-			return m, fmt.Errorf("the state file %s is damaged, and deleting it trusts the store anew: %w", path, err)
+		if err := json.Unmarshal(data, &copies[i]); err != nil {
+			return all, false, fmt.Errorf("the state file %s is damaged, and deleting it trusts the store anew: %w", path, err)
 		}
-		if m.Written >= latest.Written {
-			latest = m
+		all.Written, all.Replaced = max(all.Written, copies[i].Written), max(all.Replaced, copies[i].Replaced)
+	}
+	alike = true
+	for _, m := range copies {
+		if alike = alike && m.Written == all.Written; m.Written < all.Replaced {
+			continue
+		}
+		for _, id := range m.Gone {
+			if !slices.Contains(all.Gone, id) {
+				all.Gone = append(all.Gone, id)
+			}
+		}
+		switch {
+		case all.ID != "" && m.ID != "" && m.ID != all.ID:
+			all.State = State{ID: disputed}
+		case all.ID == "" || m.ID != "" && cmp.Or(cmp.Compare(m.Epoch, all.Epoch), cmp.Compare(m.Version, all.Version)) > 0:
+			all.State = m.State
 		}
 	}
-	return latest, nil
+	return all, alike, nil
 }
 
 // Advance remembers a state that passed Check, unless a later one is known by now.
@@ -125,6 +161,7 @@ func (f Files) Replace(seen State) error {
 		if m.ID != "" {
 			m.Gone = append(m.Gone, m.ID)
 		}
+		m.Replaced = m.next()
 		m.State, m.Gone = seen, slices.DeleteFunc(m.Gone, func(id string) bool { return id == seen.ID })
 		return true, nil
 	})
@@ -140,14 +177,14 @@ func (f Files) update(change func(*Memory) (changed bool, err error)) error {
 		return fmt.Errorf("lock the state folder: %w", err)
 	}
 	defer lock.Close()
-	m, err := f.Read()
+	m, _, err := f.merge()
 	if err != nil {
 		return err
 	}
 	if changed, err := change(&m); !changed {
 		return err
 	}
-	m.Written = max(m.Written+1, time.Now().UnixMicro())
+	m.Written = m.next()
 	data, err := json.Marshal(m)
 	if err != nil {
 		return err

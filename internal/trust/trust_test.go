@@ -151,13 +151,21 @@ func TestStoredForm(t *testing.T) {
 
 func TestAChangeOfAddressesForgetsNothing(t *testing.T) {
 	dir := t.TempDir()
-	a, b, c := filepath.Join(dir, "a"), filepath.Join(dir, "b"), filepath.Join(dir, "c")
-	check(t, Files{a, b}.Replace(at(5)))
-	check(t, Files{b, c}.Replace(at(7)))
-	for _, f := range []Files{{c}, {a, c}, {c, a}, {a, b}} {
+	a, b, c, d, e := filepath.Join(dir, "a"), filepath.Join(dir, "b"), filepath.Join(dir, "c"), filepath.Join(dir, "d"), filepath.Join(dir, "e")
+	check(t, Files{a}.Replace(at(5)))
+	check(t, Files{b}.Advance(at(7), nil))
+	check(t, Files{c}.Advance(at(6), nil))
+	for _, f := range []Files{{a, b, c}, {c}, {c, d}, {d}} {
 		expectMemory(t, f, at(7))
 	}
 	// An accepted restore is the latest word, though its version is lower.
 	check(t, Files{a}.Replace(at(2)))
 	expectMemory(t, Files{a, b, c}, at(2))
+
+	// What a new address showed on its own does not overrule the others.
+	impostor := State{ID: "impostor", Version: 9}
+	check(t, Files{e}.Advance(impostor, nil))
+	if m, err := (Files{a, e}).Read(); err != nil || !errors.Is(m.Check(impostor, nil), ErrRollback) {
+		t.Errorf("remembers %+v, %v", m, err)
+	}
 }

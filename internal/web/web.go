@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -38,6 +39,17 @@ func Parse(address string) (*url.URL, bool) {
 		return nil, false
 	}
 	return &url.URL{Scheme: u.Scheme, Host: strings.ToLower(u.Host), Path: strings.TrimRight(u.Path, "/")}, true
+}
+
+var bareAddress = regexp.MustCompile(`^([\w.-]+|\[[\w:.%]+\]):\d+/?(,|$)`)
+
+// CheckNotBare refuses a store that starts as HOST:PORT. Taken for a folder, it would
+// keep on this machine what was meant for a server.
+func CheckNotBare(store string) error {
+	if bareAddress.MatchString(store) {
+		return fmt.Errorf("the store %s looks like a server: start it with https:// or http://, or a folder with ./", store)
+	}
+	return nil
 }
 
 // A passing error may not happen again.
