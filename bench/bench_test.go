@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/sottodb/sotto/internal/hub/hubtest"
+	"github.com/sottodb/sotto/internal/localcluster"
 )
 
 // The suites check their own results, against their peers' and the data that they wrote.
@@ -27,8 +28,8 @@ func TestSuitesOfMadeUpDataRunAtASmallSize(t *testing.T) {
 	if err := run(t.Context(), &out, o); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	if verdicts := strings.Count(out.String(), ": at "); verdicts != 34 {
-		t.Errorf("%d figures have targets, want 34:\n%s", verdicts, &out)
+	if verdicts := strings.Count(out.String(), ": at "); verdicts != 37 {
+		t.Errorf("%d figures have targets, want 37:\n%s", verdicts, &out)
 	}
 	if perfect := strings.Count(out.String(), "20 of 20 right"); perfect != len(classifierNames) {
 		t.Errorf("%d classifiers told two distant classes apart, want all:\n%s", perfect, &out)
@@ -50,7 +51,19 @@ func writeTable(path string) {
 	})
 }
 
+func TestTheClusterSuiteRunsAtASmallSize(t *testing.T) {
+	if err := localcluster.Missing(); err != nil {
+		t.Skip(err)
+	}
+	t.Parallel() // it mostly waits for SeaweedFS
+	var out strings.Builder
+	if err := run(t.Context(), &out, options{only: []string{"cluster"}, shrink: 250, parent: t.TempDir()}); err != nil || strings.Count(out.String(), ": at ") != 2 {
+		t.Fatalf("%v\n%s", err, &out)
+	}
+}
+
 func TestSuitesOnTestSetsRunAtASmallSize(t *testing.T) {
+	t.Parallel()
 	o := options{only: []string{"encoders", "retrieval", "autoencoder", "reduction", "classifiers", "federated"}, shrink: 250, parent: t.TempDir(), data: "../../shared/data"}
 	if _, err := os.Stat(o.data); err != nil {
 		t.Skip("needs the test sets in ../shared/data")
