@@ -343,3 +343,24 @@ func TestWriteMixesRecordsAndDeletions(t *testing.T) {
 		wantEqual(t, "records after compacting", need(exported(ctx, c))(t), want)
 	}
 }
+
+// So many entries are resolved on several cores.
+func TestALargeCatalogKeepsTheLastWordOnEachID(t *testing.T) {
+	const count = 40_000
+	s := newSite(t)
+	c, records := s.open(t).Collection("c"), randomRecords(1, count, 1)
+	need(c.Add(t.Context(), records...))(t)
+	var replaced []Record
+	var deleted []string
+	for i := 0; i < count; i += 30 {
+		replaced, deleted = append(replaced, Record{ID: records[i].ID, Vector: []float32{1}, Metadata: map[string]any{"new": true}}), append(deleted, records[i+1].ID)
+	}
+	need(c.Add(t.Context(), replaced...))(t)
+	need(c.Delete(t.Context(), deleted...))(t)
+
+	c = s.open(t).Collection("c")
+	all, renewed := need(c.Count(t.Context(), nil))(t), need(c.Count(t.Context(), Filter{"new": true}))(t)
+	if found := need(c.Delete(t.Context(), append(deleted, "r2", "r39999")...))(t); all != count-len(deleted) || renewed != len(replaced) || len(found) != 2 {
+		t.Errorf("%d records, %d of them new; a second deletion found %d", all, renewed, len(found))
+	}
+}

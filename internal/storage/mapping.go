@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// maxMappings is a quarter of Linux's default vm.max_map_count.
-	maxMappings = 16384
+	// maxMappings is half of Linux's default vm.max_map_count.
+	maxMappings = 32768
 	// mappingRecheck is how soon we notice that another process deleted or
 	// replaced a mapped object.
 	mappingRecheck = 2 * time.Second

@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sottodb/sotto/internal/filter"
+	"github.com/sottodb/sotto/internal/parallel"
 	"github.com/sottodb/sotto/internal/segment"
 )
 
@@ -57,19 +59,36 @@ func newLayer(base *View, segments []*segment.Segment) *View {
 		v.Live, entries = append(v.Live, make([]uint64, (len(s.Ops)+63)/64)), entries+len(s.Ops)
 	}
 	v.latest = newTable(entries)
-	for n := first; n < len(segments); n++ {
-		var hashes [warmedIDs]uint64
-		for i, op := range segments[n].Ops {
-			if i%warmedIDs == 0 {
-				hashes = v.latest.warm(segments[n], i)
-			}
-			v.apply(op, Ref{int32(n), int32(i)}, hashes[i%warmedIDs])
+	shards, hashes := len(v.latest), make([][]uint64, len(segments))
+	parallel.Each(shards, func(mine int) {
+		v.latest[mine] = newShard(entries / shards)
+		for n := first + mine; n < len(segments); n += shards {
+			hashes[n] = v.admit(n)
 		}
-	}
+	})
+	var patching sync.Mutex
+	parallel.Each(shards, func(mine int) {
+		for n := first; n < len(segments); n++ {
+			v.latest.each(mine, hashes[n], func(i int) { v.apply(Ref{int32(n), int32(i)}, hashes[n][i], &patching) })
+		}
+	})
 	return v
 }
 
-func (v *View) apply(op segment.Op, entry Ref, hash uint64) {
+// admit takes every put of a segment for a record, and returns the hashes of its ids.
+func (v *View) admit(n int) []uint64 {
+	s := v.Segments[n]
+	hashes := make([]uint64, len(s.Ops))
+	for i, op := range s.Ops {
+		id := s.ID(i)
+		hashes[i] = hashOf(id)
+		v.Live.set(Ref{int32(n), int32(i)}, op == segment.Put && !segment.IsVoid(id))
+	}
+	return hashes
+}
+
+// apply lets an entry replace or patch the one before it. Other shards' entries may be applied meanwhile.
+func (v *View) apply(entry Ref, hash uint64, patching *sync.Mutex) {
 	id := v.ID(entry)
 	if segment.IsVoid(id) {
 		return
@@ -79,14 +98,15 @@ func (v *View) apply(op segment.Op, entry Ref, hash uint64) {
 	if !found && v.base != nil {
 		before, found = v.base.latest.find(v, id, hash).ref()
 	}
-	switch {
-	case op == segment.Patch && found:
+	switch patch := v.Segments[entry.Segment].Ops[entry.Entry] == segment.Patch; {
+	case patch && found:
+		patching.Lock()
+		defer patching.Unlock()
 		v.patches[before] = entry
-	case op != segment.Patch:
+	case !patch:
 		if found {
-			v.Live.set(before, false)
+			atomic.AndUint64(&v.Live[before.Segment][before.Entry/64], ^(uint64(1) << (before.Entry % 64)))
 		}
-		v.Live.set(entry, op == segment.Put)
 		at.store(entry)
 	}
 }
