@@ -98,23 +98,29 @@ func (r *Ranking) Sift(block int, estimates []float64, slack float64, sizes []Si
 // reach it. Nothing else limits the candidates: a cap would let noise choose.
 func (r *Ranking) prune() {
 	if len(r.candidates) >= r.k {
-		// Those below the bar are not among the k highest.
-		lows, bar := make([]float64, 0, min(len(r.candidates), 2*r.k+minPrune)), math.Inf(-1)
-		for _, c := range r.candidates {
-			if c.low < bar {
-				continue
-			}
-			if lows = append(lows, c.low); len(lows) == cap(lows) {
-				slices.Sort(lows)
-				lows = slices.Delete(lows, 0, len(lows)-r.k)
-				bar = lows[0]
-			}
-		}
-		slices.Sort(lows)
-		r.floor = max(r.floor, r.metric.tying(lows[len(lows)-r.k]))
+		surest := firstOf(r.candidates, r.k, func(a, b Candidate) int { return cmp.Compare(b.low, a.low) })
+		r.floor = max(r.floor, r.metric.tying(surest[r.k-1].low))
 	}
 	r.candidates = slices.DeleteFunc(r.candidates, func(c Candidate) bool { return c.high < r.floor })
 	r.pruneAt = minPrune + 2*len(r.candidates)
+}
+
+// firstOf returns the first k candidates in some order. Ties may leave far more than k,
+// most of which one comparison rules out.
+func firstOf(candidates []Candidate, k int, order func(a, b Candidate) int) []Candidate {
+	var first []Candidate
+	cut := false
+	for _, c := range candidates {
+		if cut && order(c, first[k-1]) >= 0 {
+			continue
+		}
+		if first = append(first, c); len(first)/2 > k {
+			slices.SortFunc(first, order)
+			first, cut = first[:k], true
+		}
+	}
+	slices.SortFunc(first, order)
+	return first[:min(k, len(first))]
 }
 
 // Candidates returns, for each block that has any, the candidates whose exact
@@ -149,20 +155,8 @@ func (r *Ranking) Best(id func(block, row int) string) []Match {
 		}
 		return cmp.Compare(id(int(a.Block), int(a.Row)), id(int(b.Block), int(b.Row)))
 	}
-	// Ties may leave far more than k, most of which one comparison rules out.
-	best, cut := r.candidates[:0], false
-	for _, c := range r.candidates {
-		if cut && order(c, best[r.k-1]) > 0 {
-			continue
-		}
-		if best = append(best, c); len(best)/2 > r.k {
-			slices.SortFunc(best, order)
-			best, cut = best[:r.k], true
-		}
-	}
-	slices.SortFunc(best, order)
 	var matches []Match
-	for _, c := range best[:min(r.k, len(best))] {
+	for _, c := range firstOf(r.candidates, r.k, order) {
 		score := r.metric.score(c.low)
 		if r.metric == L2 && r.threshold != nil && score > *r.threshold {
 			break
