@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sottodb/sotto/internal/web"
 	"github.com/sottodb/sotto/server"
 	"github.com/sottodb/sotto/server/cluster"
 )
@@ -16,8 +17,6 @@ type data struct {
 	location, cache string
 	etcd            []string
 }
-
-func isBucket(location string) bool { return strings.HasPrefix(strings.ToLower(location), "s3://") }
 
 func dataFlags(cmd *cobra.Command) *data {
 	d := new(data)
@@ -51,7 +50,7 @@ func (a *app) withData(ctx context.Context, d data, use func(*server.Store) erro
 	switch {
 	case d.location == "":
 		return wrongCall("give the store's folder or bucket with --data")
-	case isBucket(d.location):
+	case web.IsBucket(d.location):
 		store, err = cluster.Open(ctx, d.location, cluster.Options{Etcd: d.etcd, Cache: d.cache, AllowPlainHTTP: a.allowPlainHTTP})
 	case isURL(d.location):
 		return wrongCall("this command works on folders and buckets, not servers: run it on the server's machine")

@@ -11,6 +11,7 @@ import (
 	"github.com/adrg/xdg"
 	"github.com/spf13/cobra"
 
+	"github.com/sottodb/sotto/internal/web"
 	"github.com/sottodb/sotto/server"
 )
 
@@ -38,7 +39,7 @@ one in its admin.token, which is made on first use.`,
 		if len(data.etcd) == 0 && config.PeerAddress+config.Advertise != "" {
 			return wrongCall("--peer-listen and --advertise are for a cluster, which needs --etcd")
 		}
-		if isBucket(data.location) {
+		if web.IsBucket(data.location) {
 			data.cache = cmp.Or(data.cache, filepath.Join(xdg.CacheHome, "sotto", "server"))
 		}
 		return a.withData(ctx, *data, func(store *server.Store) error {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/sottodb/sotto/internal/pulse"
 	"github.com/sottodb/sotto/internal/seal"
+	"github.com/sottodb/sotto/internal/web"
 	"github.com/sottodb/sotto/internal/wire"
 	"github.com/sottodb/sotto/server"
 )
@@ -71,7 +72,7 @@ func Open(store string, o Options) (*Link, error) {
 }
 
 func openRemote(store string, o Options) (*Link, error) {
-	if strings.HasPrefix(strings.ToLower(store), "s3://") {
+	if web.IsBucket(store) {
 		return nil, errors.New("a store in a bucket is reached through a server: give that server's URL")
 	}
 	l := &Link{Remote: true, cache: o.CacheFolder, close: func() error { return nil }}

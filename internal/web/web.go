@@ -41,6 +41,9 @@ func Parse(address string) (*url.URL, bool) {
 	return &url.URL{Scheme: u.Scheme, Host: strings.ToLower(u.Host), Path: strings.TrimRight(u.Path, "/")}, true
 }
 
+// IsBucket reports whether a store is named by an S3 URL.
+func IsBucket(store string) bool { return strings.HasPrefix(strings.ToLower(store), "s3://") }
+
 var bareAddress = regexp.MustCompile(`^([\w.-]+|\[[\w:.%]+\]):\d+/?(,|$)`)
 
 // CheckNotBare refuses a store that starts as HOST:PORT. Taken for a folder, it would
